@@ -22,8 +22,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.sound_server import SoundServer
+from edgeasc.arrays import Floats
 from edgeasc.costs import processor
-from edgeasc.features.ring import Floats
 
 RATE = 48_000
 PERIOD_MS = 1903

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeasc.features.ring import Floats, Ring
+from edgeasc.arrays import Floats
+from edgeasc.features.ring import Ring
 from edgeasc.inference.graph import open_session
 
 BLOCK = 4096

@@ -18,10 +18,10 @@ import psutil
 from edgeasc_sim.scenario import Fault, Scenario
 from edgeasc_sim.simulation import run_daemon
 
+from edgeasc.arrays import Floats
 from edgeasc.daemon.deciding import Choices
 from edgeasc.daemon.outlets import Outlets
 from edgeasc.events import Event
-from edgeasc.features.ring import Floats
 from edgeasc.sinks.json_lines import JsonLines
 from edgeasc.sources.file import read_mono
 

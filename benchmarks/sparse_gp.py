@@ -10,9 +10,9 @@ from statistics import median
 import numpy as np
 
 from edgeasc import Engine
+from edgeasc.arrays import Floats
 from edgeasc.cli.bench import CLIP, HOP, RATE, ROUNDS
 from edgeasc.costs import cpu_per_second, processor, split
-from edgeasc.features.ring import Floats
 from edgeasc.features.stream import HopStream
 from edgeasc.inference.speech import SpeechTracker
 from edgeasc.sources.file import read_mono

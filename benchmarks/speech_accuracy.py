@@ -24,7 +24,7 @@ from benchmarks.peers import WebRtc
 from benchmarks.speech_corpus import silero_track
 from benchmarks.speech_sets import SNRS_DB, Clip, held_out_sets
 from edgeasc import Engine
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.sources.file import read_mono
 from edgeasc.text import table
 

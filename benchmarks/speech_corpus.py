@@ -8,7 +8,7 @@ from edgeasc_export.datasets import Recording, load_dataset
 from edgeasc_export.speech.utterances import RATE, STEP, Utterance, marked
 
 from benchmarks.peers import BLOCK, Silero
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.sources.file import read_mono
 
 ONE_GROUP_IN = 8

@@ -11,7 +11,7 @@ from edgeasc_export.speech.utterances import RATE, STEP, Flags, Utterance
 from numpy.random import Generator
 
 from benchmarks.speech_corpus import model_labelled, recordings
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.sources.file import read_mono
 
 SNRS_DB = (0, 10, 20)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 
 Consumer = Callable[[Floats], object]
 

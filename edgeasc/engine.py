@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.gammatone import Gammatone
-from edgeasc.features.ring import Floats
 from edgeasc.features.stream import Hops, HopStream
 from edgeasc.inference.model_file import ModelPath, load_model
 from edgeasc.inference.models import SceneModel, SpeechModel

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.timing import HOPS_PER_SECOND
 
 # Under the rounding noise of a 16-bit converter, and the hiss of any microphone.

@@ -11,7 +11,7 @@ from edgeasc.events import Event
 from edgeasc.sinks import Load
 
 if TYPE_CHECKING:
-    from edgeasc.features.ring import Floats
+    from edgeasc.arrays import Floats
     from edgeasc.inference.models import SceneModel
     from edgeasc.sources.file import Audio
 

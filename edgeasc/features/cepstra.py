@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import Describe, FrontEnd
 from edgeasc.features.gammatone import Gammatone
-from edgeasc.features.ring import Floats
 
 
 def dct_basis(size: int) -> Floats:

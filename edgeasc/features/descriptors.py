@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import FrontEnd
 from edgeasc.features.gammatone import Gammatone
-from edgeasc.features.ring import Floats
 
 # In nepers under the segment's peak. Deeper detail is the codec's or the microphone's.
 DYNAMIC_RANGE = np.float32(7.5)

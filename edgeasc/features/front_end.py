@@ -6,13 +6,14 @@ from dataclasses import asdict, dataclass, fields
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.features.ring import Floats
 from edgeasc.timing import HOPS_PER_SECOND
 
 # Stored models name these, so a released entry never changes its output: add a new name instead.
 FRONT_ENDS = {
     "gammatone": "edgeasc.features.gammatone:Gammatone",
+    "gammatone_power": "edgeasc.features.gammatone:GammatonePower",
     "voiced_spectrum": "edgeasc.features.voiced:VoicedSpectrum",
     "phonetic": "edgeasc.features.phonetic:Phonetic",
     "waveform": "edgeasc.features.front_end:Waveform",

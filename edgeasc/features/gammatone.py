@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import FrontEnd
-from edgeasc.features.ring import Floats
 
 # Glasberg and Moore's equivalent rectangular bandwidth is `hz / EAR_Q + MIN_BANDWIDTH`.
 EAR_Q = 9.26449
@@ -98,3 +98,32 @@ class Gammatone(FrontEnd):
         bands = np.abs(spectrum, out=out[..., self.bands :]) @ self._bank
         bands += MAGNITUDE_FLOOR
         np.log(bands, out=out[..., : self.bands])
+
+
+@dataclass(frozen=True, kw_only=True)
+class GammatonePower(Gammatone):
+    """What the encoder hears: a frame is the power in each of `bands`, and nothing else."""
+
+    kind = "gammatone_power"
+    window: int = 512
+    step: int = 200
+    bands: int = 64
+    low_hz: float = 70.0
+    high_hz: float = 7_800.0
+
+    @property
+    def width(self) -> int:
+        return self.bands
+
+    @cached_property
+    def _power_bank(self) -> Floats:
+        """Each bin has two rows, for the squares of its real and imaginary parts."""
+        weights = np.repeat(self._bank**2, 2, axis=0)
+        # Products with the far skirts would be subnormal numbers, which are slow.
+        weights[weights < 1e-9] = 0
+        return weights
+
+    def measure(self, frames: Floats, out: Floats) -> None:
+        parts = np.fft.rfft(frames * self._taper, norm="forward").view(np.float32)
+        parts *= parts
+        np.matmul(parts, self._power_bank, out=out)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.features.ring import Floats
 
 MAX_CHANNELS = 64
 # Far over full scale, yet squares and sums of such samples stay finite in float32.

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import Describe, FrontEnd
 from edgeasc.features.gammatone import MAX_FFT
-from edgeasc.features.ring import Floats
 
 FILTERED, SUB_BANDS = 16, 4
 # Filtering takes the difference of a band's two neighbours, so it needs one more at each end.

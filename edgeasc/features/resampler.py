@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.timing import HOPS_PER_SECOND
 
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import MAX_RATE, MIN_RATE, FrontEnd
 from edgeasc.features.pcm import as_float, centred, mix, to_mono
 from edgeasc.features.resampler import Resampler, resampler_lag
-from edgeasc.features.ring import Floats, Ring
+from edgeasc.features.ring import Ring
 from edgeasc.timing import HOPS_PER_SECOND, hop_boundary
 
 # Enough hops to hide the cost of a call, few enough to stay in the processor's cache.

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import FrontEnd
-from edgeasc.features.ring import Floats
 
 RATE, FRAME, STEP = 8_000, 160, 80
 BINS = 120

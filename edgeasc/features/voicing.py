@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import Describe, FrontEnd
 from edgeasc.features.gammatone import Gammatone
-from edgeasc.features.ring import Floats
 
 # The bins from 60 Hz to 2.6 kHz, where harmonics stay resolved and every microphone hears.
 BINS = np.arange(3, 131)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from edgeasc.arrays import Floats
 from edgeasc.features.front_end import FrontEnd, make_descriptor
-from edgeasc.features.ring import Floats
 from edgeasc.features.stream import MAX_BATCH, Hops
 from edgeasc.inference.models import Channel
 from edgeasc.inference.pool import Pool

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 
 # Processors round differently; a wrong operator or a damaged weight is off by far more.
 TOLERANCE = 1e-3

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.features.ring import Floats, Ring
+from edgeasc.features.ring import Ring
 from edgeasc.timing import HOPS_PER_SECOND, SEGMENT_SECONDS
 
 MAX_POOL_SECONDS = 600

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgeasc.arrays import Floats
 from edgeasc.features.front_end import FrontEnd
-from edgeasc.features.ring import Floats
 from edgeasc.features.stream import Hops
 from edgeasc.inference.channels import PooledChannels
 from edgeasc.inference.models import SceneModel

@@ -13,10 +13,10 @@ from typing import IO, Protocol
 import numpy as np
 import soundfile
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import DAMAGED_AUDIO, EdgeascError
 from edgeasc.features.front_end import MAX_RATE, MIN_RATE
 from edgeasc.features.pcm import MAX_CHANNELS, to_mono
-from edgeasc.features.ring import Floats
 from edgeasc.sources import mp3, ogg, wav
 
 _SUFFIXES = (

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import DAMAGED_AUDIO, EdgeascError
-from edgeasc.features.ring import Floats
 from edgeasc.sources.wav import Header, WavStream, read_header
 
 # Containers only. ffmpeg would also follow playlists, to other files and to the network.

@@ -9,8 +9,8 @@ from typing import IO, cast
 import numpy as np
 import soundfile
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.features.ring import Floats
 from edgeasc.sources import pipes
 
 START = re.compile(rb"(RIFF|RIFX|RF64)....WAVE", re.DOTALL)

@@ -8,7 +8,7 @@ import soxr
 from numpy.random import Generator
 from scipy import fft
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 
 POWER_FLOOR = 1e-20
 EQ_POINTS = 9

@@ -14,7 +14,7 @@ from edgeasc_export.speech.training import train_detector
 from edgeasc_export.speech.utterances import RATE
 
 from benchmarks.speech_corpus import is_held_out, model_labelled, recordings, silero_track
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.inference.model_file import SHIPPED, save_model
 from edgeasc.sources.file import read_mono
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from edgeasc.arrays import Floats
 from edgeasc.features.pcm import to_mono
 from edgeasc.features.resampler import Resampler
-from edgeasc.features.ring import Floats
 from edgeasc.sources.file import Audio, blocks
 from edgeasc_sim.scenario import Scenario
 

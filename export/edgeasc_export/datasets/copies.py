@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.pcm import to_mono
-from edgeasc.features.ring import Floats
 from edgeasc.sources.file import open_audio
 
 FRAMES, FRAME_SECONDS = 33, 0.15

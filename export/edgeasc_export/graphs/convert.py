@@ -8,8 +8,8 @@ import onnx
 from skl2onnx import convert_sklearn, get_model_alias, update_registered_converter
 from skl2onnx.common.data_types import FloatTensorType
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.features.ring import Floats
 from edgeasc.inference.graph import TOLERANCE, Graph, open_session
 
 OPSETS = {"": 18, "ai.onnx.ml": 3}

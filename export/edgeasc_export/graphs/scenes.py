@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export.graphs.convert import Nodes, converter
 from edgeasc_export.scenes.calibration import SLOPE
 from edgeasc_export.scenes.embedding import LabelTreeEmbedding

@@ -6,7 +6,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestClassifier
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export.paper.profile import CEPSTRA, MAX_NODES
 from edgeasc_export.scenes.channels import Segments
 from edgeasc_export.scenes.embedding import LabelTreeEmbedding

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.features.ring import Floats
 from edgeasc_export.paper.flat_forest import FlatForest
 from edgeasc_export.paper.profile import CEPSTRA, scene_channel, with_scene_channel
 from edgeasc_export.paper.triplets import PHONETIC, Triplets

@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 from tqdm import tqdm
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export.datasets import Fold
 from edgeasc_export.evaluation.measures import MEASURES, classification
 from edgeasc_export.evaluation.runs import run_key

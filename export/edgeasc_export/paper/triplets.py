@@ -13,10 +13,10 @@ from tqdm import tqdm
 
 import edgeasc.features
 import edgeasc_export.paper
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import make_descriptor
 from edgeasc.features.phonetic import Phonetic
-from edgeasc.features.ring import Floats
 from edgeasc.sources.file import read_mono
 from edgeasc_export.paper.alignments import Span, Utterance, find_utterances
 from edgeasc_export.paper.profile import CEPSTRA

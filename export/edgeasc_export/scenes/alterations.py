@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from scipy import fft
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.sources.file import read_mono
 from edgeasc_export import augment
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export.scenes.features import TEXTURE, Indices, Take, View
 from edgeasc_export.scenes.kernels import Block, Kind
 

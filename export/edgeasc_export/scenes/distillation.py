@@ -15,7 +15,7 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export.scenes.features import TEXTURE, hear_audio
 from edgeasc_export.scenes.mixtures import Sources, alter, mix
 from edgeasc_export.scenes.network import DistilledNetwork

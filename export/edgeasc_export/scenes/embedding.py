@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export.scenes.folds import checked_weights, deal_folds
 from edgeasc_export.scenes.label_tree import Branch, confusion, named, spectral_split, splits
 

@@ -12,7 +12,7 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export import augment
 from edgeasc_export.scenes import strangers
 from edgeasc_export.scenes.features import TEXTURE, hear_audio

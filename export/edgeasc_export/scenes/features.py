@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 import edgeasc.features
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import FrontEnd, make_descriptor
 from edgeasc.features.gammatone import Gammatone
 from edgeasc.features.pcm import to_mono
-from edgeasc.features.ring import Floats
 from edgeasc.features.stream import Hops, HopStream
 from edgeasc.inference.graph import Graph
 from edgeasc.inference.sounding import SILENCE_DBFS, SILENT, SoundCounter, due

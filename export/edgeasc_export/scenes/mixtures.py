@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export import augment
 from edgeasc_export.scenes.alterations import other_link, other_microphone
 from edgeasc_export.scenes.strangers import RATE

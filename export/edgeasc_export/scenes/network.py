@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.files import atomic_write
 from edgeasc_export.scenes.channels import ChannelRecipe, Segments
 from edgeasc_export.scenes.features import TEXTURE, View

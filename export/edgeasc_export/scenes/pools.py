@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.inference.pool import summarise
 from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export.scenes.features import Take, View

@@ -10,7 +10,7 @@ import soundfile
 from numpy.random import Generator
 from tqdm import trange
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.inference.graph import open_session
 from edgeasc.sources.file import read_mono
 from edgeasc_export import augment

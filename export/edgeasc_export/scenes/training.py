@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export.datasets import Recording
 from edgeasc_export.scenes.channels import ChannelRecipe, StatisticsChannel
 from edgeasc_export.scenes.examples import Examples, make_examples

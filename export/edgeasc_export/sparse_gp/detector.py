@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.decomposition import PCA
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.inference.graph import Graph
 from edgeasc_export.graphs.convert import Nodes, checked_graph, converter, to_onnx
 from edgeasc_export.sparse_gp.classifier import EPClassifier

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.features.voiced import RATE
 from edgeasc.sources.file import read_mono
 from edgeasc.timing import HOPS_PER_SECOND

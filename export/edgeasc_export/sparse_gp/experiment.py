@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from tqdm import tqdm
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.features.ring import Floats
 from edgeasc.features.voiced import RATE
 from edgeasc.sources.file import read_mono
 from edgeasc_export import augment

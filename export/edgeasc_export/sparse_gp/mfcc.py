@@ -3,7 +3,7 @@
 import librosa
 import numpy as np
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.features.voiced import FRAME, RATE, STEP
 from edgeasc_export.sparse_gp.pools import Pools
 

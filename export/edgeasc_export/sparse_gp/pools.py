@@ -8,8 +8,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from edgeasc.arrays import Floats
 from edgeasc.features.front_end import new_frames
-from edgeasc.features.ring import Floats
 from edgeasc.features.stream import HopStream
 from edgeasc.features.voiced import BINS, RATE, VoicedSpectrum
 

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.features.ring import Floats
 from edgeasc.inference.models import SpeechModel
 from edgeasc_export.sparse_gp.classifier import EPClassifier
 from edgeasc_export.sparse_gp.coding import ProjectedCoder

@@ -12,9 +12,9 @@ import soxr
 from numpy.random import Generator
 from tqdm import tqdm
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.pcm import to_mono
-from edgeasc.features.ring import Floats
 from edgeasc.inference.sounding import SILENCE_DBFS
 from edgeasc.sources.file import blocks, find_audio, open_audio
 from edgeasc.timing import HOP_SECONDS

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.features.stream import MAX_BATCH
 from edgeasc.features.voicing import CUED_FRAMES, WIDTH
 from edgeasc.inference.graph import Graph

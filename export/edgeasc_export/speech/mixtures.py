@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export import augment
 from edgeasc_export.augment import log_uniform
 from edgeasc_export.speech import voices

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 from sklearn.base import BaseEstimator
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.features.voicing import CUED_FRAMES, CUES, LEVELS, WIDTH
 from edgeasc_export.speech.mixtures import TARGETS
 from edgeasc_export.speech.perceptron import BATCH, Layer, Lesson, fit_layers, forward

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from sklearn.neural_network import MLPClassifier
 from tqdm import tqdm
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export.speech.utterances import Flags
 
 Layer = tuple[Floats, Floats]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from edgeasc.arrays import Floats
 from edgeasc.engine import Engine
-from edgeasc.features.ring import Floats
 from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export.speech.folders import Sounds
 from edgeasc_export.speech.utterances import RATE, STEP

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import trange
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc.features.stream import HopStream
 from edgeasc.features.voicing import WIDTH, voice_cues
 from edgeasc.inference.model_file import load_model

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, signal
 
+from edgeasc.arrays import Floats
 from edgeasc.features.gammatone import Gammatone
-from edgeasc.features.ring import Floats
 from edgeasc_export.augment import POWER_FLOOR
 
 FRONT_END = Gammatone()

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import fft, ndimage, signal
 
-from edgeasc.features.ring import Floats
+from edgeasc.arrays import Floats
 from edgeasc_export.augment import POWER_FLOOR, equalise, log_uniform
 from edgeasc_export.speech.utterances import (
     FRAMES_PER_SECOND,
