@@ -9,7 +9,7 @@ MAX_RECORDINGS = 250_000
 
 @dataclass(frozen=True)
 class Recording:
-    """One audio file. Recordings of one `group` never part between training and test."""
+    """An audio file, or a range of one. A `group` never parts between training and test."""
 
     path: Path
     label: str
@@ -22,6 +22,10 @@ class Recording:
     """For given splits that are no partition: by split, True to test and False to train."""
     same_as: Path | None = None
     """If several files hold this audio, the first of them."""
+    start: float | None = None
+    """In seconds. None is the start of the file."""
+    end: float | None = None
+    """In seconds. None is the end of the file."""
 
 
 class Dataset(list[Recording]):
