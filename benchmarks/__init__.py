@@ -1,4 +1,4 @@
-"""Measurements, run from the checkout as `python -m benchmarks.NAME`."""
+"""Measurements, run from the checkout. `python -m benchmarks` lists them."""
 
 import os
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 from edgeasc_export.sparse_gp.training import train_sparse_gp
 
-from benchmarks.speech_corpus import recordings
+from benchmarks.speech.corpus import recordings
 from edgeasc.inference.model_file import SHIPPED, save_model
 
 SEED = 0

@@ -13,7 +13,7 @@ from edgeasc_export.speech.mixtures import Sources
 from edgeasc_export.speech.training import train_detector
 from edgeasc_export.speech.utterances import RATE
 
-from benchmarks.speech_corpus import is_held_out, model_labelled, recordings, silero_track
+from benchmarks.speech.corpus import is_held_out, model_labelled, recordings, silero_track
 from edgeasc.arrays import Floats
 from edgeasc.inference.model_file import SHIPPED, save_model
 from edgeasc.sources.file import read_mono

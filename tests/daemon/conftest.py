@@ -4,7 +4,7 @@ import pytest
 from daemon.rigs import Cards, Watched
 from support import program
 
-from benchmarks.sound_server import SoundServer
+from benchmarks.daemon.sound_server import SoundServer
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from edgeasc_export.datasets import load_dataset
 from edgeasc_export.evaluation.clips import hear_clips
 from support import shared
 
-from benchmarks.scene_sounds import RATE, hisses, tones
+from benchmarks.scenes.signals import RATE, hisses, tones
 from edgeasc import Engine
 from edgeasc.inference.model_file import SHIPPED, read_model
 from edgeasc.sources.file import read_mono

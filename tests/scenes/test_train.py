@@ -12,7 +12,7 @@ from edgeasc_export.scenes.training import fit_scenes, hear_for
 from noises import BANDS, RATE, noise, write_noises
 from support import events, refusal, run, shared
 
-from benchmarks.scene_sounds import hisses, tones
+from benchmarks.scenes.signals import hisses, tones
 from edgeasc import Engine
 from edgeasc.sources.file import read_mono
 

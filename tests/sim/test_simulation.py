@@ -134,6 +134,6 @@ def test_the_command_reports_and_plots(tmp_path):
 
 
 def test_a_short_soak_keeps_its_memory_and_accounts_for_all_audio():
-    command = [sys.executable, "-m", "benchmarks.soak", DEMO, "--days", "0.1"]
+    command = [sys.executable, "-m", "benchmarks.daemon.soak", DEMO, "--days", "0.1"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

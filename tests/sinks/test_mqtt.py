@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from sinks.rigs import AWKWARD, DEMO, FakeStream, Script, eventually, model_of, running
 from support import events, program, refusal, run
 
-from benchmarks.sinks_rigs import LOOPBACK, Mosquitto, Subscriber, free_port
+from benchmarks.sinks.rigs import LOOPBACK, Mosquitto, Subscriber, free_port
 from edgeasc.cli.sink_options import open_sinks
 from edgeasc.errors import EdgeascError
 from edgeasc.sinks.mqtt import publisher

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from sinks.rigs import AWKWARD, DEMO, FakeStream, Script, model_of, running
 from support import program
 
-from benchmarks.sinks_rigs import chromium
+from benchmarks.sinks.rigs import chromium
 from edgeasc import Engine
 from edgeasc.sinks.trouble import Trouble
 from edgeasc.sinks.web import feed

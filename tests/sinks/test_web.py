@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sinks.rigs import AWKWARD, DEMO, FakeStream, Script, eventually, model_of, running
 from support import refusal, run
 
-from benchmarks.sinks_rigs import LOOPBACK, event_client
+from benchmarks.sinks.rigs import LOOPBACK, event_client
 from edgeasc.cli.sink_options import open_sinks
 from edgeasc.errors import EdgeascError
 from edgeasc.sinks.history import queries

@@ -9,8 +9,8 @@ from edgeasc_export.speech.scoring import hop_probabilities, per_hop
 from sklearn.metrics import roc_auc_score
 from support import run, shared
 
-from benchmarks.speech_corpus import recordings
-from benchmarks.speech_sets import meetings, steady_noises
+from benchmarks.speech.corpus import recordings
+from benchmarks.speech.sets import meetings, steady_noises
 from edgeasc import Engine
 from edgeasc.inference.model_file import SHIPPED
 from edgeasc.sources.file import find_audio, read_mono

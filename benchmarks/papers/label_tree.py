@@ -1,6 +1,6 @@
 """Each variant of the label-tree paper, at full size: trained, saved, loaded and streamed.
 
-    python -m benchmarks.label_tree_paper DATA PHONES [TOP]
+    python -m benchmarks papers label_tree DATA PHONES [TOP]
 
 It trains on all folds of DATA but the first, and streams a minute of that one.
 """

@@ -1,6 +1,6 @@
 """`edgeasc history` on a month and a year of a restless place, launch included.
 
-python -m benchmarks.sinks_history
+python -m benchmarks sinks history
 """
 
 import random

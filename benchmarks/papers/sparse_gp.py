@@ -1,6 +1,6 @@
 """What the sparse-GP detector costs, from 16 kHz samples to probabilities, a hop at a time.
 
-    python -m benchmarks.sparse_gp
+    python -m benchmarks papers sparse_gp
 
 Only voiced frames are coded, so noise is the cheapest input and an endless buzz the dearest.
 """

@@ -1,6 +1,6 @@
 """`listen` with every sink on, at 48 kHz in stereo: first with one browser, then with 50 clients.
 
-python -m benchmarks.sinks RECORDING [--seconds 600] [--crowd-seconds 90]
+python -m benchmarks sinks web RECORDING [--seconds 600] [--crowd-seconds 90]
 
 RECORDING is looped. Give one of a steady place for the count of MQTT messages.
 """
@@ -22,8 +22,9 @@ import psutil
 import soundfile
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.listen_cost import RATE, cpu_seconds
-from benchmarks.sinks_rigs import (
+from benchmarks.daemon.cost import RATE, cpu_seconds
+from benchmarks.daemon.sound_server import SoundServer
+from benchmarks.sinks.rigs import (
     LOOPBACK,
     Mosquitto,
     Subscriber,
@@ -31,7 +32,6 @@ from benchmarks.sinks_rigs import (
     event_client,
     free_port,
 )
-from benchmarks.sound_server import SoundServer
 from edgeasc.costs import processor
 from edgeasc.events import Event
 from edgeasc.sources.file import read_mono

@@ -1,6 +1,6 @@
 """What `edgeasc train` costs, and how well it learns a few places of one's own.
 
-python -m benchmarks.scene_training SHARED [--only WORDS]
+python -m benchmarks scenes training SHARED [--only WORDS]
 """
 
 import os
@@ -19,7 +19,7 @@ from edgeasc_export import augment
 from edgeasc_export.datasets import Recording, load_dataset
 from edgeasc_export.evaluation.clips import hear_clips
 
-from benchmarks.scene_protocol import spread
+from benchmarks.scenes.protocol import spread
 from edgeasc import Engine
 from edgeasc.inference.model_file import load_model
 from edgeasc.inference.models import SceneModel

@@ -10,7 +10,7 @@ from edgeasc_export.datasets import Recording
 from edgeasc_export.speech.utterances import RATE, STEP, Flags, Utterance
 from numpy.random import Generator
 
-from benchmarks.speech_corpus import model_labelled, recordings
+from benchmarks.speech.corpus import model_labelled, recordings
 from edgeasc.arrays import Floats
 from edgeasc.sources.file import read_mono
 

@@ -1,6 +1,6 @@
 """edgeasc beside its peers on real audio, alternating, one thread each.
 
-    python -m benchmarks.speed SHARED [--json FILE]
+    python -m benchmarks engine speed SHARED [--json FILE]
 
 SHARED holds `corpus` and `peers`. `make peers` installs what the peers need.
 """

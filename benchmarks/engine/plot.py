@@ -1,9 +1,9 @@
 """Draw accuracy against CPU.
 
-    python -m benchmarks.speed_plot SPEED.json PLOT.png --scenes NAME PERCENT --speech NAME AUC
+    python -m benchmarks engine plot SPEED.json PLOT.png --scenes NAME PERCENT --speech NAME AUC
 
-SPEED.json comes from `benchmarks.speed`, whose row names these are, and the accuracies from
-`benchmarks.scene_accuracy`, `benchmarks.scene_levers` and `benchmarks.speech_accuracy`.
+SPEED.json comes from `benchmarks.engine.speed`, whose row names these are, and the accuracies from
+`benchmarks.scenes.accuracy`, `benchmarks.scenes.levers` and `benchmarks.speech.accuracy`.
 """
 
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 from matplotlib.figure import Figure
 
-from benchmarks.speed import OURS, PAIR
+from benchmarks.engine.speed import OURS, PAIR
 
 Points = tuple[tuple[str, float], ...]
 

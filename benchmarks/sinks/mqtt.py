@@ -1,6 +1,6 @@
 """MQTT messages in ten minutes of one place: each recording is looped to that length.
 
-python -m benchmarks.sinks_mqtt RECORDING...
+python -m benchmarks sinks mqtt RECORDING...
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Days of random faults through the real daemon, engine and output threads, in virtual time.
 
-    python -m benchmarks.soak RECORDING... [--days 7]
+    python -m benchmarks daemon soak RECORDING... [--days 7]
 
 The recordings are played in a loop, with a quiet room between. It fails if memory grows by 2 MiB
 after the first two hours, if audio is neither decided nor in a gap, or if speech is left open.

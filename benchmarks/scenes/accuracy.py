@@ -1,6 +1,6 @@
 """The shipped scene recipe on places that it has not heard, through the real engine.
 
-python -m benchmarks.scene_accuracy SHARED KEPT    (needs ffmpeg)
+python -m benchmarks scenes accuracy SHARED KEPT    (needs ffmpeg)
 """
 
 from collections import defaultdict
@@ -19,8 +19,8 @@ from edgeasc_export.scenes.network import DistilledNetwork
 from edgeasc_export.scenes.shipped import profile, recordings
 from edgeasc_export.scenes.training import fit_scenes, hear_for
 
-from benchmarks.scene_protocol import Protocol, protocol_command, spread, trainable
-from benchmarks.scene_sounds import conditions, hisses, tones, written
+from benchmarks.scenes.protocol import Protocol, protocol_command, spread, trainable
+from benchmarks.scenes.signals import conditions, hisses, tones, written
 from edgeasc.inference.model_file import read_model
 from edgeasc.inference.models import UNKNOWN, SceneModel
 from edgeasc.text import table

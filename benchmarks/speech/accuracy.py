@@ -1,6 +1,6 @@
 """Speech detectors side by side, scored per 250 ms hop on audio that edgeasc never trained on.
 
-    python -m benchmarks.speech_accuracy CORPUS [--model FILE]...
+    python -m benchmarks speech accuracy CORPUS [--model FILE]...
 
 `make peers` installs Silero and WebRTC. The codec rows need ffmpeg.
 """
@@ -21,8 +21,8 @@ from edgeasc_export.speech.utterances import RATE
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.peers import WebRtc
-from benchmarks.speech_corpus import silero_track
-from benchmarks.speech_sets import SNRS_DB, Clip, held_out_sets
+from benchmarks.speech.corpus import silero_track
+from benchmarks.speech.sets import SNRS_DB, Clip, held_out_sets
 from edgeasc import Engine
 from edgeasc.arrays import Floats
 from edgeasc.sources.file import read_mono

@@ -1,6 +1,6 @@
 """Balanced accuracy of scene recipes, with one thing changed at a time.
 
-python -m benchmarks.scene_levers SHARED KEPT [--only WORDS]
+python -m benchmarks scenes levers SHARED KEPT [--only WORDS]
 
 Clips are scored in scikit-learn, which is quicker than the engine and agrees with it.
 """
@@ -25,8 +25,8 @@ from edgeasc_export.scenes.shipped import recordings
 from edgeasc_export.scenes.training import fit_scenes, hear_for
 from edgeasc_export.scenes.validation import score_clips
 
-from benchmarks.scene_protocol import Protocol, protocol_command, spread, trainable
-from benchmarks.scene_sounds import conditions
+from benchmarks.scenes.protocol import Protocol, protocol_command, spread, trainable
+from benchmarks.scenes.signals import conditions
 
 Recipe = Callable[[DistilledNetwork | None], Profile]
 CONDITIONS = ("as recorded", "cheap microphone", "talk half the time", "8 kHz mu-law")

@@ -1,6 +1,6 @@
 """The commands that read files, on real audio: six minutes of it, and an hour.
 
-    python -m benchmarks.commands SHARED [--model FILE]
+    python -m benchmarks files commands SHARED [--model FILE]
 
 It needs ffmpeg and GNU time.
 """

@@ -1,6 +1,6 @@
 """CPU and memory of `listen` and its capture process, on a 48 kHz stereo microphone.
 
-python -m benchmarks.listen_cost RECORDING [--seconds 60] [-- LISTEN OPTIONS]
+python -m benchmarks daemon cost RECORDING [--seconds 60] [-- LISTEN OPTIONS]
 """
 
 import argparse
@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 import soundfile
 
-from benchmarks.sound_server import SoundServer
+from benchmarks.daemon.sound_server import SoundServer
 from edgeasc.costs import processor
 from edgeasc.sources.file import read_mono
 

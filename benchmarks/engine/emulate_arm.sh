@@ -2,12 +2,12 @@
 # Replay recordings with the built wheel on emulated Cortex-A53 and A72 processors, and compare
 # the events with this machine's. Needs Debian or Ubuntu, edgeasc installed, and micromamba.
 #
-#   benchmarks/emulate_arm.sh WORK_FOLDER RECORDING...
+#   benchmarks/engine/emulate_arm.sh WORK_FOLDER RECORDING...
 #
 # The emulator and the 64-bit ARM system stay in WORK_FOLDER for the next run. Nothing needs root.
 set -euo pipefail
 [ $# -ge 2 ] || { sed -n '2,7s/^# \?//p' "$0" >&2; exit 2; }
-checkout=$(realpath "$(dirname "$0")/..")
+checkout=$(realpath "$(dirname "$0")/../..")
 work=$(realpath -m "$1")
 shift
 python=${PYTHON:-python3}
@@ -43,7 +43,7 @@ cp -r "$checkout"/{pyproject.toml,README.md,LICENSE,edgeasc,export,firmware_sim}
 status=0
 for processor in cortex-a53 cortex-a72; do
   echo "$processor"
-  PYTHONPATH=$work/source "$python" "$checkout/benchmarks/arm_agreement.py" "$@" --under \
+  PYTHONPATH=$work/source "$python" "$checkout/benchmarks/engine/arm.py" "$@" --under \
     env "PYTHONPATH=$work/site" "$qemu" -cpu "$processor" -L "$work/root" "$arm_python" -P ||
     status=1
 done

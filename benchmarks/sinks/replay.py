@@ -1,6 +1,6 @@
 """What each sink adds to an unpaced replay of 6 and 60 minutes, launch included.
 
-python -m benchmarks.sinks_replay RECORDING...
+python -m benchmarks sinks replay RECORDING...
 """
 
 import argparse
@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from benchmarks.sinks_history import cpu_seconds_of
-from benchmarks.sinks_rigs import Mosquitto
+from benchmarks.sinks.history import cpu_seconds_of
+from benchmarks.sinks.rigs import Mosquitto
 from edgeasc.costs import processor
 from edgeasc.sources.file import read_mono
 from edgeasc.text import table

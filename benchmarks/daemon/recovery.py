@@ -1,6 +1,6 @@
 """How soon `listen` decides again after its sound server returns, and how soon it exits.
 
-python -m benchmarks.recovery [--rounds 3]
+python -m benchmarks daemon recovery [--rounds 3]
 """
 
 import argparse
@@ -16,7 +16,7 @@ from datetime import datetime
 
 import psutil
 
-from benchmarks.sound_server import SoundServer
+from benchmarks.daemon.sound_server import SoundServer
 from edgeasc.costs import processor
 
 # Long enough for retries to reach their slowest pace, and varied to meet them in any phase.

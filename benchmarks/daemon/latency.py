@@ -1,6 +1,6 @@
 """From the capture of a hop's last sample to its printed line, at 48 kHz through PortAudio.
 
-    python -m benchmarks.latency [--seconds 120]
+    python -m benchmarks daemon latency [--seconds 120]
 
 We are the sound card: we feed PulseAudio in real time, so we know when each sample was captured.
 The sound is a tone that swells again and again, so the printed levels tell which samples each
@@ -21,7 +21,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.sound_server import SoundServer
+from benchmarks.daemon.sound_server import SoundServer
 from edgeasc.arrays import Floats
 from edgeasc.costs import processor
 

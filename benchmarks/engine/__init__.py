@@ -1,0 +1,1 @@
+"""The engine's speed, and its answers on ARM."""
