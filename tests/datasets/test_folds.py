@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 from edgeasc_export.datasets import Recording, leaks, load_dataset, make_folds
-from edgeasc_export.paper.profile import paper
+from edgeasc_export.label_tree.profile import paper
 from edgeasc_export.scenes.examples import make_examples
 from edgeasc_export.scenes.training import hear_for
 from hypothesis import given

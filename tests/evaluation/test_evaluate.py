@@ -8,7 +8,7 @@ import soundfile
 from edgeasc_export.datasets import load_dataset
 from edgeasc_export.evaluation import runs
 from edgeasc_export.evaluation.changes import follow_changes
-from edgeasc_export.paper.profile import paper, with_trees
+from edgeasc_export.label_tree.profile import paper, with_trees
 from noises import RATE, noise, write_noises
 from playwright.sync_api import sync_playwright
 from support import program, refusal, run, zero_the_middle

@@ -20,11 +20,11 @@ from edgeasc_export.datasets import load_dataset
 from edgeasc_export.evaluation.measures import MEASURES
 from edgeasc_export.evaluation.runs import fold_notes, learnable_folds
 from edgeasc_export.evaluation.wording import TITLES
-from edgeasc_export.paper.markdown import markdown_tables
-from edgeasc_export.paper.profile import CEPSTRA, paper, scene_channel, with_trees
-from edgeasc_export.paper.speech_lte import check_size
-from edgeasc_export.paper.tables import run_tables
-from edgeasc_export.paper.triplets import PHONETIC, load_triplets
+from edgeasc_export.label_tree.markdown import markdown_tables
+from edgeasc_export.label_tree.profile import CEPSTRA, paper, scene_channel, with_trees
+from edgeasc_export.label_tree.speech_lte import check_size
+from edgeasc_export.label_tree.tables import run_tables
+from edgeasc_export.label_tree.triplets import PHONETIC, load_triplets
 from edgeasc_export.scenes.features import hear, problems_of
 
 

@@ -1,13 +1,10 @@
-"""Splitting recordings between training and test."""
+"""Splitting between training and test, so that no group is on both sides."""
 
-import warnings
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.model_selection import StratifiedGroupKFold
+from numpy.typing import ArrayLike, NDArray
 
 from edgeasc.errors import EdgeascError
 from edgeasc_export.datasets.recordings import Recording
@@ -43,6 +40,36 @@ def make_folds(recordings: Sequence[Recording], *, count: int = 5, seed: int = 0
     return folds
 
 
+def deal_folds(
+    labels: ArrayLike, groups: ArrayLike | None, count: int, random: np.random.RandomState
+) -> NDArray[np.intp]:
+    """Each sample's fold, from 0 to under `count`. Without groups, each sample is one.
+
+    Each group goes where its labels are scarcest. So, unlike with scikit-learn's splitters, a label
+    with only two groups is always in two folds, and can always be learnt from the other one.
+    """
+    classes, class_of = np.unique(np.asarray(labels), return_inverse=True)
+    if groups is None:
+        groups = np.arange(len(class_of))
+    names, group_of = np.unique(np.asarray(groups), return_inverse=True)
+    if len(names) <= count:
+        return group_of
+    members = np.zeros((len(names), len(classes)), bool)
+    members[group_of, class_of] = True
+    load = np.zeros((count, len(classes)), int)
+    fold_of = np.empty(len(names), np.intp)
+    shuffled = random.permutation(len(names))
+    for group in shuffled[np.argsort(-members[shuffled].sum(axis=1), kind="stable")]:
+        fold_of[group] = np.lexsort((load.sum(axis=1), load @ members[group]))[0]
+        load[fold_of[group]] += members[group]
+    return fold_of[group_of]
+
+
+def fold_sides(folds: NDArray[np.intp]) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """The training and test positions of each of `deal_folds`' folds, as scikit-learn's `cv`."""
+    return [(np.flatnonzero(folds != n), np.flatnonzero(folds == n)) for n in np.unique(folds)]
+
+
 def leaks(recordings: Sequence[Recording], folds: Sequence[Fold]) -> dict[str, list[str]]:
     """The groups that some fold both trains and tests on, each with the names of those folds."""
     found: dict[str, list[str]] = {}
@@ -76,14 +103,6 @@ def _without_copies(recordings: Sequence[Recording], fold: Fold) -> Fold:
 
 
 def _drawn(recordings: Sequence[Recording], count: int, seed: int) -> list[Fold]:
-    labels = [each.label for each in recordings]
-    names, groups = np.unique([each.group for each in recordings], return_inverse=True)
-    sizes = Counter(labels)
-    count = min(count, len(names), max(sizes.values(), default=0))
-    if count < 2:
-        return []
-    # Renumbering the groups draws the split: the splitter's own shuffle spoils its balance in 1.7.
-    groups = np.random.default_rng(seed).permutation(len(names))[groups]
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of small labels.
-        splits = list(StratifiedGroupKFold(count).split(labels, labels, groups))
-    return [Fold(str(number), *split) for number, split in enumerate(splits, start=1)]
+    labels, groups = [each.label for each in recordings], [each.group for each in recordings]
+    folds = deal_folds(labels, groups, count, np.random.RandomState(seed))
+    return [Fold(str(number), *sides) for number, sides in enumerate(fold_sides(folds), start=1)]

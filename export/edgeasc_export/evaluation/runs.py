@@ -13,7 +13,7 @@ from tqdm import tqdm
 import edgeasc.inference
 import edgeasc_export.evaluation
 import edgeasc_export.graphs
-import edgeasc_export.paper
+import edgeasc_export.label_tree
 import edgeasc_export.scenes
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.models import UNKNOWN, SceneModel, Tree
@@ -132,7 +132,7 @@ def run_key(heard: Sequence[Heard], *settings: object) -> str:
         edgeasc.inference,
         edgeasc_export.evaluation,
         edgeasc_export.graphs,
-        edgeasc_export.paper,
+        edgeasc_export.label_tree,
         edgeasc_export.scenes,
     )
     return joblib.hash((code, [(each.digest, repr(each.recording)) for each in heard], settings))

@@ -12,7 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edgeasc.arrays import Floats
-from edgeasc_export.scenes.folds import checked_weights, deal_folds
+from edgeasc_export.datasets.folds import deal_folds
+from edgeasc_export.scenes.folds import checked_weights
 from edgeasc_export.scenes.label_tree import Branch, confusion, named, spectral_split, splits
 
 # On targets of 0 and 1, squared error ranks splits as Gini impurity does, and a leaf's mean is the

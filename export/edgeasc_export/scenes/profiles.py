@@ -14,7 +14,7 @@ from edgeasc_export.scenes.svm import KernelSVM
 # Each is a function that needs no arguments.
 PROFILES = {
     "edge": "edgeasc_export.scenes.profiles:edge",
-    "paper": "edgeasc_export.paper.profile:paper",
+    "paper": "edgeasc_export.label_tree.profile:paper",
 }
 
 

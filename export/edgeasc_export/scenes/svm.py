@@ -18,8 +18,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from edgeasc_export.datasets.folds import deal_folds
 from edgeasc_export.scenes.calibration import calibrate, couple
-from edgeasc_export.scenes.folds import checked_weights, deal_folds
+from edgeasc_export.scenes.folds import checked_weights
 from edgeasc_export.scenes.kernels import (
     EXPONENTIAL,
     KERNELS,

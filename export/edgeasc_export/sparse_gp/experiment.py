@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from tqdm import tqdm
@@ -19,6 +19,7 @@ from edgeasc.features.voiced import RATE
 from edgeasc.sources.file import read_mono
 from edgeasc_export import augment
 from edgeasc_export.datasets import Fold, Recording, make_folds
+from edgeasc_export.datasets.folds import deal_folds, fold_sides
 from edgeasc_export.sparse_gp.classifier import EPClassifier
 from edgeasc_export.sparse_gp.coding import ProjectedCoder, learn_dictionary
 from edgeasc_export.sparse_gp.detector import fit_reducer, pooled_codes
@@ -227,10 +228,6 @@ def _share(right: NDArray[np.bool_]) -> float:
 def _tuned_svm(rows: Floats, labels: NDArray[np.bool_], groups: NDArray[np.str_]) -> Any:
     """A Gaussian-kernel SVM whose cost and width are chosen by cross-validation, as the paper's."""
     grid = {"C": SVM_COSTS, "gamma": np.divide(SVM_WIDTHS, rows.var(axis=0).sum())}
-    splitter = GroupKFold(min(FOLDS, len(set(groups))))
-    splits = [
-        (train, test)
-        for train, test in splitter.split(rows, labels, groups)
-        if len(set(labels[train])) == 2
-    ]
+    folds = deal_folds(labels, groups, FOLDS, np.random.RandomState(0))
+    splits = [(train, test) for train, test in fold_sides(folds) if len(set(labels[train])) == 2]
     return (GridSearchCV(SVC(), grid, cv=splits) if splits else SVC()).fit(rows, labels)

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import scipy.fft
 import scipy.signal
-from edgeasc_export.paper.alignments import Span
-from edgeasc_export.paper.profile import CEPSTRA
-from edgeasc_export.paper.triplets import PHONETIC, describe_spans
+from edgeasc_export.label_tree.alignments import Span
+from edgeasc_export.label_tree.profile import CEPSTRA
+from edgeasc_export.label_tree.triplets import PHONETIC, describe_spans
 from edgeasc_export.scenes.features import hear_audio
 from gammatone.fftweight import fft_weights
 

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 from edgeasc_export.datasets import load_dataset
-from edgeasc_export.paper.flat_forest import FlatForest
-from edgeasc_export.paper.profile import CEPSTRA, paper, scene_channel, with_trees
-from edgeasc_export.paper.speech_lte import closeness, closest, with_speech
-from edgeasc_export.paper.triplets import load_triplets
+from edgeasc_export.label_tree.flat_forest import FlatForest
+from edgeasc_export.label_tree.profile import CEPSTRA, paper, scene_channel, with_trees
+from edgeasc_export.label_tree.speech_lte import closeness, closest, with_speech
+from edgeasc_export.label_tree.triplets import load_triplets
 from edgeasc_export.scenes.examples import make_examples
 from edgeasc_export.scenes.export import export_model
 from edgeasc_export.scenes.features import hear_audio

@@ -14,10 +14,10 @@ from edgeasc.arrays import Floats
 from edgeasc_export.datasets import Fold
 from edgeasc_export.evaluation.measures import MEASURES, classification
 from edgeasc_export.evaluation.runs import run_key
-from edgeasc_export.paper.flat_forest import FlatForest
-from edgeasc_export.paper.profile import CEPSTRA, SCENE_LTE, scene_channel
-from edgeasc_export.paper.speech_lte import SPEECH_LTE, speech_channel
-from edgeasc_export.paper.triplets import Triplets
+from edgeasc_export.label_tree.flat_forest import FlatForest
+from edgeasc_export.label_tree.profile import CEPSTRA, SCENE_LTE, scene_channel
+from edgeasc_export.label_tree.speech_lte import SPEECH_LTE, speech_channel
+from edgeasc_export.label_tree.triplets import Triplets
 from edgeasc_export.scenes.cache import remembered
 from edgeasc_export.scenes.channels import ChannelRecipe, Segments
 from edgeasc_export.scenes.examples import make_examples

@@ -9,9 +9,9 @@ from sklearn.base import clone
 
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc_export.paper.flat_forest import FlatForest
-from edgeasc_export.paper.profile import CEPSTRA, scene_channel, with_scene_channel
-from edgeasc_export.paper.triplets import PHONETIC, Triplets
+from edgeasc_export.label_tree.flat_forest import FlatForest
+from edgeasc_export.label_tree.profile import CEPSTRA, scene_channel, with_scene_channel
+from edgeasc_export.label_tree.triplets import PHONETIC, Triplets
 from edgeasc_export.scenes.channels import LabelTreeChannel, Segments
 from edgeasc_export.scenes.features import Indices, View
 from edgeasc_export.scenes.profiles import Profile

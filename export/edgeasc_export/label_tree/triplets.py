@@ -12,14 +12,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tqdm import tqdm
 
 import edgeasc.features
-import edgeasc_export.paper
+import edgeasc_export.label_tree
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import make_descriptor
 from edgeasc.features.phonetic import Phonetic
 from edgeasc.sources.file import read_mono
-from edgeasc_export.paper.alignments import Span, Utterance, find_utterances
-from edgeasc_export.paper.profile import CEPSTRA
+from edgeasc_export.label_tree.alignments import Span, Utterance, find_utterances
+from edgeasc_export.label_tree.profile import CEPSTRA
 from edgeasc_export.scenes.cache import code_digest, remembered
 from edgeasc_export.scenes.features import Indices, View
 
@@ -48,7 +48,7 @@ def load_triplets(folder: Path, cache: Path | None = None) -> tuple[Triplets, li
     """The samples of the commonest categories, and a line for each file that is left out."""
     utterances, problems = find_utterances(folder)
     utterances = _common(utterances)
-    code = code_digest(edgeasc.features, edgeasc_export.paper)
+    code = code_digest(edgeasc.features, edgeasc_export.label_tree)
     jobs = (joblib.delayed(_measure_once)(each, code, cache) for each in utterances)
     results = joblib.Parallel(return_as="generator")(jobs)
     samples = []

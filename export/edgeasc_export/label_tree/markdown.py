@@ -4,9 +4,9 @@ import numpy as np
 
 from edgeasc_export.evaluation.measures import deviation
 from edgeasc_export.evaluation.wording import percent
-from edgeasc_export.paper.profile import SCENE_LTE
-from edgeasc_export.paper.speech_lte import SPEECH_LTE
-from edgeasc_export.paper.tables import FLAT_FOREST, FUSION_LTE, KERNELS, NO_SVM, Cell, Results
+from edgeasc_export.label_tree.profile import SCENE_LTE
+from edgeasc_export.label_tree.speech_lte import SPEECH_LTE
+from edgeasc_export.label_tree.tables import FLAT_FOREST, FUSION_LTE, KERNELS, NO_SVM, Cell, Results
 
 KERNEL_TITLES = ["Linear", "Chi-square", "Intersection", "RBF"]
 

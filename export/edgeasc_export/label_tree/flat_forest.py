@@ -7,10 +7,10 @@ from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestClassifier
 
 from edgeasc.arrays import Floats
-from edgeasc_export.paper.profile import CEPSTRA, MAX_NODES
+from edgeasc_export.datasets.folds import deal_folds
+from edgeasc_export.label_tree.profile import CEPSTRA, MAX_NODES
 from edgeasc_export.scenes.channels import Segments
 from edgeasc_export.scenes.embedding import LabelTreeEmbedding
-from edgeasc_export.scenes.folds import deal_folds
 
 
 class FlatForest:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 import soundfile
-from edgeasc_export.paper.alignments import MAX_ALIGNMENT_BYTES, find_utterances
-from edgeasc_export.paper.triplets import load_triplets
+from edgeasc_export.label_tree.alignments import MAX_ALIGNMENT_BYTES, find_utterances
+from edgeasc_export.label_tree.triplets import load_triplets
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import shared
