@@ -1,43 +1,144 @@
-"""Writing files so that a crash leaves the old content or the new, never a part."""
+"""Writing files: whole or not at all, and never over earlier work.
 
+A command replaces a file only if edgeasc wrote it, from inputs that are all given again, and nobody
+has changed it since. A receipt in the user's state folder remembers that, since the cards that
+recordings come on cannot hold a mark beside a file's content.
+"""
+
+import hashlib
+import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from edgeasc.errors import EdgeascError
 
+StrPath = str | os.PathLike[str]
 
-def check_output(path: Path, suffix: str) -> None:
-    """Before the work: a slip of the hand must not overwrite a file of another kind."""
-    if path.exists() and not os.access(path, os.W_OK):
-        raise EdgeascError(f"cannot write {path}: it is read-only; give another name")
-    if not _is_special(path) and not os.access(path.parent, os.W_OK):
-        raise EdgeascError(f"cannot write {path}: its folder is missing or read-only")
-    if path.suffix != suffix and path.is_file() and path.stat().st_size:
-        raise EdgeascError(f"that would overwrite {path}: give a name that ends in {suffix}")
+
+class Output:
+    """A file that a command will write. Make it before the work, so that a refusal comes at once.
+
+    `inputs` are what it is made from: paths, which may change between runs as a dataset does, and
+    the `fingerprint` of each recording, which may not. A private file is its owner's alone.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        inputs: Iterable[Path | str],
+        *,
+        overwrite: bool = False,
+        private: bool = False,
+    ) -> None:
+        self.path, self._overwrite, self._private = path, overwrite, private
+        self._inputs = {
+            os.path.realpath(each) if isinstance(each, Path) else each for each in inputs
+        }
+        if path.is_dir():
+            raise EdgeascError(f"cannot write {path}: it is a folder; name a file")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise EdgeascError(f"cannot write {path}: it is read-only; give another name")
+        if not _is_special(path) and not os.access(path.parent, os.W_OK):
+            raise EdgeascError(f"cannot write {path}: its folder is missing or read-only")
+        if path.is_file() and {os.path.realpath(path), fingerprint(path)} & self._inputs:
+            raise EdgeascError(f"that would overwrite {path}, which is an input: give another name")
+        if objection := self._objection():
+            raise EdgeascError(
+                f"that would overwrite {path}, which {objection}: "
+                "give another name, or add --overwrite"
+            )
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """A path to write to, which takes the output's place if the block ends without an error."""
+        with _replacing(self.path, self._private) as partial:
+            yield partial
+            if objection := self._objection():  # It came while the work went on.
+                kept = partial.replace(self.path.with_stem(f"{self.path.stem}-{os.getpid()}"))
+                raise EdgeascError(f"{self.path} {objection}, so the result is in {kept}")
+        if self.path.is_file():
+            receipt = {"file": fingerprint(self.path), "inputs": sorted(self._inputs)}
+            with suppress(OSError):  # Without a receipt, the next run asks for --overwrite.
+                make_private_folder(state_folder("outputs"))
+                _receipt_path(self.path).write_text(json.dumps(receipt))
+
+    def write(self, content: bytes) -> None:
+        with self.writing() as partial:
+            partial.write_bytes(content)
+
+    def _objection(self) -> str | None:
+        if self._overwrite or not self.path.is_file():
+            return None
+        try:
+            receipt = json.loads(_receipt_path(self.path).read_bytes())
+        except (OSError, ValueError):
+            receipt = None
+        if receipt and receipt["file"] == fingerprint(self.path):
+            return None if self._inputs >= set(receipt["inputs"]) else "was made from other input"
+        if not self.path.stat().st_size:  # As mktemp leaves it.
+            return None
+        return "has changed since edgeasc wrote it" if receipt else "holds other work"
+
+
+def fingerprint(path: StrPath) -> str:
+    """Tells a file from an edited one, and from its namesake on the next card in the same slot."""
+    try:
+        status = Path(path := "/dev/stdin" if path == "-" else path).stat()
+    except OSError:  # Whoever reads it says why.
+        return os.fspath(path)
+    return f"{os.path.realpath(path)} {status.st_size} {status.st_mtime_ns}"
+
+
+def state_folder(name: str) -> Path:
+    """Where edgeasc keeps what it remembers between runs."""
+    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
+    return Path(home, "edgeasc", name)
+
+
+def _receipt_path(path: Path) -> Path:
+    return state_folder("outputs") / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+
+
+def create_private(path: Path) -> bool:
+    """Make an empty file that only its owner can read. False if there is one already."""
+    try:
+        Path(os.path.realpath(path)).touch(0o600, exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+def make_private_folder(path: Path) -> None:
+    """Make a folder that only its owner can enter. One that is there keeps its permissions."""
+    path.mkdir(0o700, parents=True, exist_ok=True)
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that replaces `path` only if the block ends without an error.
+def atomic_write(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """Replace `path` whole or not at all, without asking whose it is. Commands use `Output`."""
+    with _replacing(path, private) as partial, partial.open("wb") as file:
+        yield file
 
-    A link stays a link, permissions are kept, and a pipe or a device is simply written to.
-    """
+
+@contextmanager
+def _replacing(path: Path, private: bool) -> Iterator[Path]:
+    """A link stays a link, permissions are kept, and a pipe or a device is simply written to."""
     if _is_special(path):
-        with path.open("wb") as file:
-            yield file
+        yield path
         return
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    partial = target.with_name(f".{target.name[:50]}.{os.getpid()}.partial")
     try:
-        with partial.open("wb") as file:
+        partial.touch(0o600 if private else 0o666)
+        if not private:
             with suppress(OSError):  # It is new, or on a card that has no permissions.
                 shutil.copymode(target, partial)
-            yield file
-            file.flush()
+        yield partial
+        with partial.open("rb") as file:
             os.fsync(file.fileno())
         partial.replace(target)
     except OSError as error:

@@ -18,5 +18,6 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_feature_cache(tmp_path_factory):
+def private_cache_and_state(tmp_path_factory):
     os.environ["EDGEASC_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))

@@ -11,12 +11,12 @@ from typing import Any
 
 import click
 
-from edgeasc.cli.options import choices_from, decision_options
+from edgeasc.cli.options import choices_from, decision_options, overwrite_option
 from edgeasc.clip_reports import ROW_FORMATS, audacity_labels, rttm_lines, rttm_name
 from edgeasc.clips import Clip, summarise_clip
 from edgeasc.daemon.deciding import Choices, Decider
 from edgeasc.errors import EdgeascError
-from edgeasc.files import atomic_write, check_output
+from edgeasc.files import Output, fingerprint
 from edgeasc.sources.file import find_audio, open_audio
 from edgeasc.text import printable
 
@@ -90,6 +90,7 @@ def _in_parallel(
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write all files' speech to this RTTM file.",
 )
+@overwrite_option
 @click.option("-j", "--jobs", type=click.IntRange(1), help="Files at a time. [default: all cores]")
 def command(
     paths: tuple[str, ...],
@@ -97,6 +98,7 @@ def command(
     audacity: Path | None,
     rttm: Path | None,
     jobs: int | None,
+    overwrite: bool,
     **options: Any,
 ) -> None:
     """Name the scene of each file, and measure its speech. Folders are searched.
@@ -109,12 +111,11 @@ def command(
         click.echo(f"Error: {printable(str(error))}", err=True)
         failures.append(error)
 
-    if rttm:
-        check_output(rttm, ".rttm")
     choices = choices_from(options)
     classify = _Classifier(choices)
     files = list(_expand(paths, fail))
     names = _unique_names(files) if audacity or rttm else files
+    turns_file = rttm and Output(rttm, map(fingerprint, files), overwrite=overwrite)
     jobs = min(jobs or os.cpu_count() or 1, len(files))
     turns = []
     with ExitStack() as stack:
@@ -133,10 +134,10 @@ def command(
             if audacity:
                 labels = audacity / f"{name}.speech.txt"
                 labels.parent.mkdir(parents=True, exist_ok=True)
-                labels.write_text(audacity_labels(clip))
-    if rttm and turns:  # If no file could be read, earlier results stay.
-        with atomic_write(rttm) as file:
-            file.writelines(turns)
+                output = Output(labels, [fingerprint(path)], overwrite=overwrite)
+                output.write(audacity_labels(clip).encode())
+    if turns_file and turns:  # If no file could be read, earlier results stay.
+        turns_file.write(b"".join(turns))
     sys.exit(bool(failures))
 
 
@@ -159,4 +160,7 @@ def _unique_names(files: list[str]) -> list[str]:
     if len({rttm_name(path.stem).casefold() for path in paths}) == len(set(paths)):
         return [path.stem for path in paths]
     root = os.path.commonpath([path.parent for path in paths])
-    return [str(path.relative_to(root)) for path in paths]
+    names = [str(path.relative_to(root)) for path in paths]
+    if len({rttm_name(name) for name in names}) < len(set(paths)):
+        raise EdgeascError("two file names differ only by spaces and underscores: rename one")
+    return names

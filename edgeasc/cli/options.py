@@ -96,6 +96,12 @@ input_options = together(
     ),
 )
 
+overwrite_option = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Replace output files even if they were edited, or made from other input.",
+)
+
 
 def choices_from(options: Mapping[str, Any], *, detail: bool = False) -> Choices:
     names = {field.name for field in fields(Choices)}

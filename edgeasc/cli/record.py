@@ -16,6 +16,7 @@ import click
 
 from edgeasc.cli.options import Number, input_options, source_from
 from edgeasc.errors import EdgeascError
+from edgeasc.files import create_private
 
 if TYPE_CHECKING:
     from soundfile import SoundFile
@@ -130,11 +131,8 @@ def _create(folder: Path, block: "Block") -> "SoundFile":
     stamp = time.strftime("%Y%m%d-%H%M%S")
     for attempt in itertools.count(1):
         path = folder / (f"{stamp}.wav" if attempt == 1 else f"{stamp}-{attempt}.wav")
-        try:
-            path.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        break
+        if create_private(path):
+            break
     try:
         # As bytes, because soundfile cannot encode a name that is not UTF-8.
         name, channels = os.fsencode(path), block.samples.shape[1]

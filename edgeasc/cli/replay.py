@@ -10,6 +10,7 @@ from edgeasc.cli.options import choices_from, decision_options, log_to_stderr
 from edgeasc.cli.sink_options import open_sinks, recording_options, sink_options, wants_detail
 from edgeasc.errors import EdgeascError
 from edgeasc.events import Event
+from edgeasc.files import Output, fingerprint
 from edgeasc.timing import SEGMENT_SECONDS
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ def command(file: str, realtime: bool, **options: Any) -> None:
     """
     if _URL.match(file):
         raise EdgeascError("replay reads files and pipes: for a stream, use edgeasc listen --url")
+    if plot := options["plot"]:
+        options["plot"] = Output(plot, [fingerprint(file)], overwrite=options["overwrite"])
     play(file, options, realtime=realtime, raw=_raw_format(options))
 
 

@@ -11,8 +11,9 @@ from string import Template
 
 import click
 
+from edgeasc.cli.options import overwrite_option
 from edgeasc.errors import EdgeascError
-from edgeasc.files import atomic_write
+from edgeasc.files import Output
 
 UNIT = Path("etc/systemd/system/edgeasc.service")
 SETTINGS = Path("etc/edgeasc/settings.toml")
@@ -37,10 +38,11 @@ SECRETS_TEXT = """\
     type=click.Path(file_okay=False, path_type=Path),
     help="Install under this folder, such as a mounted card, and start nothing.",
 )
-def command(install: bool, user: str | None, root: Path | None) -> None:
+@overwrite_option
+def command(install: bool, user: str | None, root: Path | None, overwrite: bool) -> None:
     """Print a systemd unit that runs `listen` with /etc/edgeasc/settings.toml, or install it.
 
-    Installing needs sudo. It replaces the unit, and keeps settings that are there already.
+    Installing needs sudo. It keeps settings that are there already, and a unit that was edited.
     """
     account = _account(user)
     if root and not install:
@@ -50,7 +52,7 @@ def command(install: bool, user: str | None, root: Path | None) -> None:
         return
     if root is None:
         _check_system(account)
-    _install(root or Path("/"), account)
+    _install(root or Path("/"), account, overwrite)
     if root is None:
         for arguments in (["daemon-reload"], ["enable", UNIT.name], ["restart", UNIT.name]):
             if subprocess.run(["systemctl", *arguments]).returncode:
@@ -100,11 +102,10 @@ def _check_system(account: pwd.struct_passwd | None) -> None:
             )
 
 
-def _install(root: Path, account: pwd.struct_passwd | None) -> None:
+def _install(root: Path, account: pwd.struct_passwd | None, overwrite: bool) -> None:
     for path in (UNIT, SETTINGS):
         (root / path).parent.mkdir(0o755, parents=True, exist_ok=True)
-    with atomic_write(root / UNIT) as file:
-        file.write(_unit(account).encode())
+    Output(root / UNIT, [], overwrite=overwrite).write(_unit(account).encode())
     click.echo(f"Wrote {root / UNIT}")
     # A dynamic user owns nothing, so its settings must be open to all.
     for path, text, mode in (

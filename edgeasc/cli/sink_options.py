@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edgeasc.cli.options import together
+from edgeasc.cli.options import overwrite_option, together
 from edgeasc.errors import EdgeascError, needs_extra
 from edgeasc.sinks import Sink, Stream
 from edgeasc.sinks.stdout import open_stdout
@@ -72,6 +72,7 @@ recording_options = together(
     click.option(
         "--plot", type=_FILE, help="Draw the gammatonegram, scenes and speech: PNG, SVG or PDF."
     ),
+    overwrite_option,
 )
 """The options that make sense for a recording alone."""
 

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from edgeasc.errors import EdgeascError
 from edgeasc.events import Event
-from edgeasc.files import atomic_write, check_output
+from edgeasc.files import Output
 from edgeasc.inference.models import SILENCE, UNKNOWN
 from edgeasc.sinks.gammatonegram import BANK, decibels, frequency_ticks
 from edgeasc.sinks.spans import SCENE, SPEECH, Span, SpanTracker
@@ -32,7 +32,6 @@ def plot_format(path: Path) -> str:
     """The format that `path` asks for. Call it before the work, to refuse a bad path early."""
     if (name := path.suffix[1:].lower()) not in FORMATS:
         raise EdgeascError(f"cannot plot to {path}: end its name in .png, .svg or .pdf")
-    check_output(path, path.suffix)
     return name
 
 
@@ -63,9 +62,9 @@ class Columns:
 
 
 class Plot:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._format = plot_format(path)
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self._format = plot_format(output.path)
         self._bands, self._speech = Columns(BANK.bands), Columns(1)
         self._tracker = SpanTracker(origin=0.0)
         self._spans: dict[Span, None] = {}
@@ -87,10 +86,9 @@ class Plot:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             self.figure().savefig(picture, format=self._format, dpi=120)
         try:
-            with atomic_write(self._path) as file:
-                file.write(picture.getvalue())
+            self._output.write(picture.getvalue())
         except OSError as error:
-            raise EdgeascError(f"cannot plot to {self._path}: {error.strerror}") from error
+            raise EdgeascError(f"cannot plot to {self._output.path}: {error.strerror}") from error
 
     def figure(self) -> Figure:
         tracks: dict[str, dict[str, Stretches]] = defaultdict(lambda: defaultdict(list))

@@ -1,14 +1,13 @@
 """A simulation as a timeline."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from edgeasc.files import atomic_write
+from edgeasc.files import Output
 from edgeasc.sinks.plot import plot_format
 from edgeasc.timing import HOP_SECONDS
 from edgeasc_sim.simulation import Answer, Trace
@@ -17,7 +16,7 @@ NEUTRAL = {"silence": "0.85", "unknown": "0.55"}
 LOST = "crimson"
 
 
-def save_timeline(trace: Trace, deadline_ms: float, title: str, path: Path) -> None:
+def save_timeline(trace: Trace, deadline_ms: float, title: str, output: Output) -> None:
     figure = Figure(figsize=(11, 6), layout="constrained")
     answers, faults, latency = figure.subplots(3, sharex=True, height_ratios=(3, 2, 3))
     figure.suptitle(title, parse_math=False)
@@ -29,8 +28,8 @@ def save_timeline(trace: Trace, deadline_ms: float, title: str, path: Path) -> N
     latency.set(xlabel="Seconds of the recording", ylabel="Latency (ms)", xlim=(0, trace.seconds))
     latency.set_ylim(bottom=0)
     latency.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    with atomic_write(path) as file:
-        figure.savefig(file, format=plot_format(path), dpi=110)
+    with output.writing() as partial:
+        figure.savefig(partial, format=plot_format(output.path), dpi=110)
 
 
 def _draw_answers(axes: Axes, trace: Trace) -> None:

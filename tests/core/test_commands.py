@@ -14,7 +14,6 @@ from support import EDGEASC, events, program, refusal, run, shared
 
 from edgeasc import Engine, __version__
 from edgeasc.cli import COMMANDS
-from edgeasc.files import atomic_write
 from edgeasc.inference.model_file import SHIPPED
 from edgeasc.sources.file import read_mono
 
@@ -126,26 +125,6 @@ def test_classify_does_not_wait_for_a_worker_that_was_killed(tmp_path):
     ):
         process.children(recursive=True)[-1].kill()
         assert "worker was killed" in process.communicate(timeout=60)[1]
-
-
-def test_rttm_replaces_neither_another_kind_of_file_nor_results_with_nothing(tmp_path):
-    for name, audio, cause in ("my.easc", DEMO, "overwrite"), ("old.rttm", "typo", "no such file"):
-        (path := tmp_path / name).write_text("kept")
-        assert cause in refusal(run("classify", audio, "--rttm", path))
-        assert path.read_text() == "kept"
-
-
-def test_an_output_keeps_its_link_and_permissions_and_a_pipe_stays_one(tmp_path):
-    (real := tmp_path / "real").touch(0o600)
-    (link := tmp_path / "link").symlink_to(real)
-    os.mkfifo(pipe := tmp_path / "pipe")
-    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        for path in link, pipe:
-            with atomic_write(path) as file:
-                file.write(b"new")
-        assert reader.read() == real.read_bytes() == b"new"
-    assert link.is_symlink()
-    assert real.stat().st_mode & 0o777 == 0o600
 
 
 def test_letters_that_the_locale_lacks_are_escaped(tmp_path):

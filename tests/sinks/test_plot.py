@@ -4,6 +4,7 @@ from matplotlib.image import imread
 from sinks.rigs import AWKWARD, DEMO, Script
 from support import events, refusal, run
 
+from edgeasc.files import Output
 from edgeasc.sinks.plot import COLUMNS, Columns, Plot
 
 
@@ -18,7 +19,7 @@ def extents(collection):
 
 
 def test_tracks_lie_where_the_events_put_them_and_a_gap_is_blank(tmp_path):
-    plot, script = Plot(tmp_path / "p.png"), Script()
+    plot, script = Plot(Output(tmp_path / "p.png", [])), Script()
     plot.send(script.hear("cafe", 10) + script.hear("park", 5, speech=True) + script.lose(5))
     plot.send(script.hear("cafe", 10))
     bands, scenes, speech, _ = plot.figure().axes
@@ -32,7 +33,7 @@ def test_tracks_lie_where_the_events_put_them_and_a_gap_is_blank(tmp_path):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
 def test_any_label_can_be_drawn(tmp_path, suffix):
-    plot, script = Plot(tmp_path / f"p.{suffix}"), Script(AWKWARD)
+    plot, script = Plot(Output(tmp_path / f"p.{suffix}", [])), Script(AWKWARD)
     plot.send([event for label in AWKWARD for event in script.hear(label, 1)])
     plot.close()
     picture = (tmp_path / f"p.{suffix}").read_bytes()

@@ -8,13 +8,13 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from edgeasc.cli.options import Number
+from edgeasc.cli.options import Number, overwrite_option
 from edgeasc.inference.model_file import load_model
 from edgeasc.inference.models import SceneModel
 from edgeasc.inference.pool import MAX_POOL_SECONDS
 from edgeasc.timing import SEGMENT_SECONDS
 from edgeasc_export.cli.dataset_messages import tell
-from edgeasc_export.cli.outputs import output_option, write_outputs
+from edgeasc_export.cli.outputs import TextOutputs, output_option
 from edgeasc_export.cli.recipe_options import (
     chosen_profile,
     folds_option,
@@ -38,8 +38,9 @@ from edgeasc_export.evaluation.wording import summary
     help="The seconds of audio behind each scored answer. [default: the model's pool]",
 )
 @folds_option
-@output_option("--json", "json_path", suffix=".json", help="Write all figures; - prints them.")
-@output_option("--report", suffix=".html", help="Write one HTML page.")
+@output_option("--json", "json_path", help="Write all figures; - prints them.")
+@output_option("--report", help="Write one HTML page.")
+@overwrite_option
 @recipe_options
 @work_options
 def command(
@@ -49,6 +50,7 @@ def command(
     folds: int,
     json_path: Path | None,
     report: Path | None,
+    overwrite: bool,
     **options: Any,
 ) -> None:
     """Score a --model on DATA or, without one, cross-validate a recipe on it.
@@ -61,6 +63,8 @@ def command(
         raise click.UsageError(f"--json and --report both name {report}: change one")
     if model:
         _refuse_given(recipe)
+    inputs = [data, Path(model)] if model and Path(model).is_file() else [data]
+    outputs = TextOutputs([json_path, report], inputs, overwrite=overwrite)
     finished = load_model(model, SceneModel) if model else None
     dataset = load_dataset(data)
     tell(dataset.notes, dataset.problems)
@@ -81,7 +85,7 @@ def command(
         json_path: lambda: json.dumps(figures, indent=1, default=str),
         report: lambda: render_report(figures),
     }
-    write_outputs(summary(figures), files)
+    outputs.write(summary(figures), files)
     sys.exit(bool(figures["problems"]))
 
 

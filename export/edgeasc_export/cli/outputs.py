@@ -1,4 +1,4 @@
-"""Options that name a file to write, which is checked before the work and not after it."""
+"""Text files that a command writes, which are checked before the work and not after it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,23 +6,25 @@ from typing import Any
 
 import click
 
-from edgeasc.files import atomic_write, check_output
+from edgeasc.files import Output
+
+STANDARD_OUTPUT = Path("-")
 
 
-def output_option(*names: str, suffix: str, help: str) -> Callable[[Any], Any]:
-    def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-        if path and str(path) != "-":
-            check_output(path, suffix)
-        return path
-
+def output_option(*names: str, help: str) -> Callable[[Any], Any]:
     kind = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
-    return click.option(*names, type=kind, callback=check, help=help)
+    return click.option(*names, type=kind, help=help)
 
 
-def write_outputs(summary: str, files: dict[Path | None, Callable[[], str]]) -> None:
-    """Write the files that were named. One named "-" is printed in place of `summary`."""
-    texts = {path: render() for path, render in files.items() if path}
-    click.echo(texts.pop(Path("-"), summary))
-    for path, text in texts.items():
-        with atomic_write(path) as file:
-            file.write(f"{text}\n".encode(errors="replace"))
+class TextOutputs:
+    """The files among `paths` that were named. One named "-" is printed in place of the summary."""
+
+    def __init__(self, paths: list[Path | None], inputs: list[Path], *, overwrite: bool) -> None:
+        named = (path for path in paths if path and path != STANDARD_OUTPUT)
+        self._outputs = {path: Output(path, inputs, overwrite=overwrite) for path in named}
+
+    def write(self, summary: str, files: dict[Path | None, Callable[[], str]]) -> None:
+        texts = {path: render() for path, render in files.items() if path}
+        click.echo(texts.pop(STANDARD_OUTPUT, summary))
+        for path, text in texts.items():
+            self._outputs[path].write(f"{text}\n".encode(errors="replace"))

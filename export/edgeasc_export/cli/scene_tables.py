@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
+from edgeasc.cli.options import overwrite_option
 from edgeasc_export.cli.dataset_messages import tell
-from edgeasc_export.cli.outputs import output_option, write_outputs
+from edgeasc_export.cli.outputs import TextOutputs, output_option
 from edgeasc_export.cli.recipe_options import (
     folds_option,
     phones_option,
@@ -43,7 +44,8 @@ from edgeasc_export.scenes.features import hear, problems_of
 @trees_option
 @click.option("--measure", type=click.Choice(MEASURES), default="accuracy", show_default=True)
 @folds_option
-@output_option("--json", "json_path", suffix=".json", help="Write every fold's every measure.")
+@output_option("--json", "json_path", help="Write every fold's every measure.")
+@overwrite_option
 @work_options
 def command(
     data: Path,
@@ -53,12 +55,14 @@ def command(
     measure: str,
     folds: int,
     json_path: Path | None,
+    overwrite: bool,
     **options: Any,
 ) -> None:
     """Print the label-tree paper's Tables 1 to 3 for DATA, in Markdown, with a flat baseline.
 
     Tables 2 and 3 need --phones. A stopped run resumes after its last finished fold.
     """
+    outputs = TextOutputs([json_path], [data], overwrite=overwrite)
     dataset, seed = load_dataset(data), options["seed"]
     parts = learnable_folds(dataset, count=folds, seed=seed)
     profile = with_trees(paper(), trees) if trees else paper()
@@ -82,7 +86,7 @@ def command(
     )
     cells = [cell._asdict() | {"folds": figures} for cell, figures in results.items()]
     document = {"data": str(data), "trees": trees, "seed": seed, "cells": cells}
-    write_outputs(
+    outputs.write(
         f"{heading}\n\n{markdown_tables(results, measure)}",
         {json_path: lambda: json.dumps(document, indent=1)},
     )

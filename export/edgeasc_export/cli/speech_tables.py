@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
+from edgeasc.cli.options import overwrite_option
 from edgeasc.errors import EdgeascError
-from edgeasc.files import check_output
+from edgeasc.files import Output
 from edgeasc_export.cli.dataset_messages import tell
 from edgeasc_export.datasets import Recording, load_dataset
 from edgeasc_export.sparse_gp import experiment, report
@@ -56,6 +57,7 @@ MAX_SUBSET = 4_000
     help="The hops that each classifier trains on. Time grows with its cube.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@overwrite_option
 def command(
     speech: tuple[Path, ...],
     other: tuple[Path, ...],
@@ -63,6 +65,7 @@ def command(
     dimensions: tuple[int, ...],
     subset: int,
     seed: int,
+    overwrite: bool,
 ) -> None:
     """Repeat the sparse-GP paper's experiment.
 
@@ -74,7 +77,10 @@ def command(
         experiment.check_dimension(dimension)
     recordings, problems = _load({experiment.SPEECH: speech, experiment.OTHER: other})
     output.mkdir(parents=True, exist_ok=True)
-    check_output(output / "accuracy.png", ".png")
+    scores, plot = (
+        Output(output / name, speech + other, overwrite=overwrite)
+        for name in ("accuracy.csv", "accuracy.png")
+    )
     results = experiment.run_experiment(
         recordings, sorted(set(dimensions)), subset=subset, seed=seed
     )
@@ -82,8 +88,9 @@ def command(
         groups = [each.group for each in recordings if each.label == label]
         click.echo(f"{len(groups)} {label} clips in {len(set(groups))} groups")
     click.echo(f"\n{report.summary(results)}")
-    report.write_scores(results.scores, output / "accuracy.csv")
-    report.write_plot(results.scores, output / "accuracy.png")
+    with scores.writing() as scores_path, plot.writing() as plot_path:
+        report.write_scores(results.scores, scores_path)
+        report.write_plot(results.scores, plot_path)
     tell([f"Wrote accuracy.png and accuracy.csv in {output}"])
     if problems:
         raise EdgeascError(f"files that could not be read were left out: {problems}")

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from edgeasc.files import check_output
+from edgeasc.cli.options import overwrite_option
+from edgeasc.files import Output
 from edgeasc.inference.model_file import save_model
 from edgeasc.text import draw_tree, printable, table
 from edgeasc_export.cli.dataset_messages import tell
@@ -35,14 +36,15 @@ from edgeasc_export.scenes.training import FittedScenes, fit_scenes, hear_for
     type=click.Path(dir_okay=False, path_type=Path),
     help="The model to write, such as home.easc.",
 )
+@overwrite_option
 @recipe_options
 @work_options
-def command(data: Path, output: Path, **options: Any) -> None:
+def command(data: Path, output: Path, overwrite: bool, **options: Any) -> None:
     """Train a scene model on DATA: a folder a label, or a CSV of path,label[,group][,fold].
 
     A file that cannot be read is named and left out, and the exit status is then 1.
     """
-    check_output(output, ".easc")
+    model_file = Output(output, [data], overwrite=overwrite)
     dataset = load_dataset(data)
     profile = chosen_profile(options)
     with workers(options) as cache:
@@ -53,7 +55,8 @@ def command(data: Path, output: Path, **options: Any) -> None:
         heard = [each for each in heard if not each.problem]
         fitted = fit_scenes(heard, profile, seed=options["seed"])
     model = export_model(fitted)
-    save_model(model, output)
+    with model_file.writing() as partial:
+        save_model(model, partial)
 
     click.echo(f"{_results(heard, fitted)}\n\nLabel tree:\n{draw_tree(model.tree)}\n")
     click.echo(

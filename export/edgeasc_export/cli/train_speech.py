@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 import numpy as np
 
-from edgeasc.cli.options import Number
+from edgeasc.cli.options import Number, overwrite_option
 from edgeasc.engine import Engine
 from edgeasc.errors import EdgeascError
-from edgeasc.files import check_output
+from edgeasc.files import Output
 from edgeasc.inference.model_file import save_model
 from edgeasc.inference.models import SpeechModel
 from edgeasc.text import duration_text, printable, table
@@ -48,6 +48,7 @@ MIXED_HOURS_AN_HOUR, USUAL_HOURS = 30, (4, 100)
     help="Hours of mixtures to make and train on. [default: grows with the recordings]",
 )
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@overwrite_option
 def command(
     speech: Path,
     other: Path,
@@ -56,6 +57,7 @@ def command(
     from_scratch: bool,
     hours: float | None,
     seed: int,
+    overwrite: bool,
 ) -> None:
     """Train a speech detector on a folder of SPEECH and a folder of OTHER sounds.
 
@@ -63,7 +65,7 @@ def command(
     must hold no talk. One file in five is set aside to test on. A file that cannot be read is
     named and left out, and the exit status is then 1.
     """
-    check_output(output, ".easc")
+    model_file = Output(output, [speech, other], overwrite=overwrite)
     if hours and method != "default":
         raise EdgeascError("--hours is for the default method: leave it out with sparse-gp")
     rng = np.random.default_rng(seed)
@@ -83,7 +85,8 @@ def command(
         tell([f"Making {hours:.1f} h of mixtures to learn from."])
         sources = as_sources(spoken, others)
         model = train_detector(sources, hours=hours, seed=seed, adapt=not from_scratch)
-    save_model(model, output)
+    with model_file.writing() as partial:
+        save_model(model, partial)
 
     click.echo(_results(model, test_speech, test_others))
     size = output.stat().st_size / 1e6

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from edgeasc.cli.options import choices_from, decision_options
+from edgeasc.cli.options import choices_from, decision_options, overwrite_option
+from edgeasc.files import Output, fingerprint
 from edgeasc.text import table
 from edgeasc_sim.scenario import load_scenario, shipped_names
 
@@ -31,6 +32,7 @@ STATUSES_SHOWN = 12
     type=click.Path(dir_okay=False, path_type=Path),
     help="Draw the timeline in this PNG, SVG or PDF.",
 )
+@overwrite_option
 @decision_options
 def command(
     file: str, name: str, seed: int | None, as_json: bool, plot: Path | None, **options: Any
@@ -49,10 +51,11 @@ def command(
         from edgeasc_sim.plot import save_timeline
 
         plot_format(plot)
+        output = Output(plot, [fingerprint(file)], overwrite=options["overwrite"])
     report, trace = simulate(file, scenario, choices_from(options))
     click.echo(json.dumps(report) if as_json else _describe(report))
     if plot:
-        save_timeline(trace, scenario.deadline_ms, f"{Path(file).name}: {Path(name).stem}", plot)
+        save_timeline(trace, scenario.deadline_ms, f"{Path(file).name}: {Path(name).stem}", output)
 
 
 def _describe(report: dict[str, Any]) -> str:
