@@ -91,7 +91,7 @@ def _rounds(pieces: Sequence[Floats]) -> int:
 def _beep(rng: Generator) -> Floats:
     phase = 2 * np.pi * augment.log_uniform(rng, 70, 3_500) * np.arange(RATE) / RATE
     tone = np.sin(phase).astype(np.float32)
-    return augment.overdrive(tone, rng)
+    return augment.overdrive(tone, RATE, rng)
 
 
 def _in_a_room(samples: Floats, backgrounds: Sequence[Floats], rng: Generator) -> Floats:

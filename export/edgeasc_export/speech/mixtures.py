@@ -319,7 +319,7 @@ def _mix(tracks: dict[str, list[_Track]], rng: Generator) -> Mixture:
     targets[:, 1] = bridge(targets[:, 1] & audible, TURN_PAUSE_SECONDS)
 
     if rng.random() < 0.05:
-        samples = augment.overdrive(samples, rng)
+        samples = augment.overdrive(samples, RATE, rng)
     if rng.random() < 0.25:
         samples = augment.microphone(samples, RATE, rng, narrow=0.9)
     samples = augment.at_level(samples, rng.uniform(-58, -12))
