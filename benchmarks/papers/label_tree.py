@@ -11,12 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from edgeasc_export.cache import default_cache
 from edgeasc_export.datasets import load_dataset, make_folds
 from edgeasc_export.label_tree.profile import SCENE_LTE, paper
 from edgeasc_export.label_tree.speech_lte import SPEECH_LTE, with_speech
 from edgeasc_export.label_tree.tables import KERNELS
 from edgeasc_export.label_tree.triplets import load_triplets
-from edgeasc_export.scenes.cache import default_cache
 from edgeasc_export.scenes.export import export_model
 from edgeasc_export.scenes.features import Heard, hear_audio
 from edgeasc_export.scenes.pools import Span, sounds

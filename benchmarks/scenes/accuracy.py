@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from edgeasc_export.cache import cached
 from edgeasc_export.datasets import Recording
 from edgeasc_export.evaluation.changes import follow_changes
 from edgeasc_export.evaluation.clips import Clip, hear_clips
 from edgeasc_export.evaluation.measures import calibration, classification, streaming_figures
-from edgeasc_export.scenes.cache import remembered
 from edgeasc_export.scenes.export import export_model
 from edgeasc_export.scenes.network import DistilledNetwork
 from edgeasc_export.scenes.shipped import profile, recordings
@@ -48,7 +48,7 @@ def held_out(protocol: Protocol, tests: dict[str, list[Recording]], seed: int) -
     streams = []
     for fold, tested, network in protocol.folds(protocol.places, seed):
         train = partial(_train, protocol, tested, network, seed)
-        model = remembered(protocol.kept, ("scenes", sorted(tested), seed), train)
+        model = cached(protocol.kept, ("scenes", sorted(tested), seed), train)
         for name, listed in tests.items():
             clips[name] += hear_clips(model, [listed[i] for i in fold.test], SECONDS).clips
         streams.append(follow_changes(model, [protocol.places[i] for i in fold.test], seed))

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 import numpy as np
+from edgeasc_export.cache import cached
 from edgeasc_export.datasets import Fold, Recording, make_folds
-from edgeasc_export.scenes.cache import remembered
 from edgeasc_export.scenes.distillation import Lessons, distil
 from edgeasc_export.scenes.features import Heard
 from edgeasc_export.scenes.network import DistilledNetwork
@@ -43,7 +43,7 @@ class Protocol:
 
     def network(self, without: list[str]) -> DistilledNetwork:
         key = ("network", without)
-        return remembered(self.kept, key, lambda: distil(self._lessons, without=without))
+        return cached(self.kept, key, lambda: distil(self._lessons, without=without))
 
 
 def trainable(heard: Sequence[Heard], tested: set[str]) -> list[Heard]:

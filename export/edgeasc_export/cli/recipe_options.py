@@ -10,12 +10,12 @@ import joblib
 
 from edgeasc.cli.options import Number
 from edgeasc.timing import HOPS_PER_SECOND
+from edgeasc_export.cache import default_cache
 from edgeasc_export.datasets import Dataset
 from edgeasc_export.evaluation.cluster import dask_workers
 from edgeasc_export.label_tree.profile import with_trees
 from edgeasc_export.label_tree.speech_lte import check_size, with_speech
 from edgeasc_export.label_tree.triplets import load_triplets
-from edgeasc_export.scenes.cache import default_cache
 from edgeasc_export.scenes.embedder import embedder_channel, with_embedder
 from edgeasc_export.scenes.kernels import KERNELS
 from edgeasc_export.scenes.profiles import PROFILES, Profile, named_profile

@@ -10,21 +10,17 @@ import joblib
 import numpy as np
 from tqdm import tqdm
 
-import edgeasc.inference
-import edgeasc_export.evaluation
-import edgeasc_export.graphs
-import edgeasc_export.label_tree
-import edgeasc_export.scenes
+import edgeasc
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.models import UNKNOWN, SceneModel, Tree
+from edgeasc_export.cache import cached
 from edgeasc_export.datasets import Dataset, Fold, Recording, has_given_folds, leaks, make_folds
 from edgeasc_export.datasets.text import spelling_key
 from edgeasc_export.evaluation.changes import Changes, follow_changes
 from edgeasc_export.evaluation.clips import Clip, Hearing, hear_clips
 from edgeasc_export.evaluation.measures import Figures, clip_figures, streaming_figures
-from edgeasc_export.scenes.cache import code_digest, remembered
 from edgeasc_export.scenes.export import export_model
-from edgeasc_export.scenes.features import Heard, problems_of
+from edgeasc_export.scenes.features import problems_of
 from edgeasc_export.scenes.profiles import Profile
 from edgeasc_export.scenes.training import fit_scenes, hear_for
 
@@ -101,9 +97,9 @@ def evaluate_recipe(
         model = export_model(fit_scenes([heard[index] for index in fold.train], profile, seed=seed))
         return _try(model, [dataset[index] for index in fold.test], seconds, seed)
 
-    key = run_key(heard, profile, seconds, seed)
+    key = joblib.hash((heard, profile, seconds, seed))
     trials = {
-        fold.name: remembered(cache, (key, fold), partial(attempt, fold))
+        fold.name: cached(cache, (key, fold), partial(attempt, fold))
         for fold in tqdm(parts, desc="Folds", unit="fold", disable=None)
     }
     by_fold = {name: trial.hearing.clips for name, trial in trials.items()}
@@ -124,18 +120,6 @@ def learnable_folds(dataset: Dataset, *, count: int, seed: int) -> list[Fold]:
                 "two labels or more need recordings in two groups and folds each"
             )
     return folds
-
-
-def run_key(heard: Sequence[Heard], *settings: object) -> str:
-    """All that a fold's result depends on, but for the fold."""
-    code = code_digest(
-        edgeasc.inference,
-        edgeasc_export.evaluation,
-        edgeasc_export.graphs,
-        edgeasc_export.label_tree,
-        edgeasc_export.scenes,
-    )
-    return joblib.hash((code, [(each.digest, repr(each.recording)) for each in heard], settings))
 
 
 def fold_notes(dataset: Dataset, folds: Sequence[Fold]) -> list[str]:

@@ -11,14 +11,13 @@ import numpy as np
 from tqdm import tqdm
 
 from edgeasc.arrays import Floats
+from edgeasc_export.cache import cached
 from edgeasc_export.datasets import Fold
 from edgeasc_export.evaluation.measures import MEASURES, classification
-from edgeasc_export.evaluation.runs import run_key
 from edgeasc_export.label_tree.flat_forest import FlatForest
 from edgeasc_export.label_tree.profile import CEPSTRA, SCENE_LTE, scene_channel
 from edgeasc_export.label_tree.speech_lte import SPEECH_LTE, speech_channel
 from edgeasc_export.label_tree.triplets import Triplets
-from edgeasc_export.scenes.cache import remembered
 from edgeasc_export.scenes.channels import ChannelRecipe, Segments
 from edgeasc_export.scenes.examples import make_examples
 from edgeasc_export.scenes.features import Heard
@@ -63,9 +62,9 @@ def run_tables(
 ) -> Results:
     """Each fold is one job, and is kept in `cache` once it is finished."""
     tops = tops if triplets else ()
-    key = run_key(heard, profile, triplets, tops, seed)
+    key = joblib.hash((heard, profile, triplets, tops, seed))
     jobs = (
-        joblib.delayed(remembered)(
+        joblib.delayed(cached)(
             cache, (key, fold), partial(_score_fold, heard, fold, profile, triplets, tops, seed)
         )
         for fold in folds

@@ -11,16 +11,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from tqdm import tqdm
 
-import edgeasc.features
-import edgeasc_export.label_tree
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import make_descriptor
 from edgeasc.features.phonetic import Phonetic
 from edgeasc.sources.file import read_mono
+from edgeasc_export.cache import cached
 from edgeasc_export.label_tree.alignments import Span, Utterance, find_utterances
 from edgeasc_export.label_tree.profile import CEPSTRA
-from edgeasc_export.scenes.cache import code_digest, remembered
 from edgeasc_export.scenes.features import Indices, View
 
 PHONETIC = View(front_end=Phonetic(), descriptor="phonetic_statistics")
@@ -48,8 +46,7 @@ def load_triplets(folder: Path, cache: Path | None = None) -> tuple[Triplets, li
     """The samples of the commonest categories, and a line for each file that is left out."""
     utterances, problems = find_utterances(folder)
     utterances = _common(utterances)
-    code = code_digest(edgeasc.features, edgeasc_export.label_tree)
-    jobs = (joblib.delayed(_measure_once)(each, code, cache) for each in utterances)
+    jobs = (joblib.delayed(_measure_once)(each, cache) for each in utterances)
     results = joblib.Parallel(return_as="generator")(jobs)
     samples = []
     for number, result in enumerate(tqdm(results, "Phones", len(utterances), disable=None)):
@@ -90,12 +87,12 @@ def _common(utterances: Sequence[Utterance]) -> list[Utterance]:
     return [Utterance(utterances[number].audio, sorted(kept[number])) for number in sorted(kept)]
 
 
-def _measure_once(utterance: Utterance, code: str, cache: Path | None) -> list[Floats] | str:
+def _measure_once(utterance: Utterance, cache: Path | None) -> list[Floats] | str:
     """Or why it cannot be measured."""
     status = utterance.audio.stat()
-    key = (code, utterance, status.st_size, status.st_mtime_ns)
+    key = (utterance, status.st_size, status.st_mtime_ns)
     try:
-        return remembered(cache, key, partial(_measure, utterance))
+        return cached(cache, key, partial(_measure, utterance))
     except EdgeascError as error:
         return str(error)
 

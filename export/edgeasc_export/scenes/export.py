@@ -8,7 +8,7 @@ import sklearn
 import edgeasc
 from edgeasc.inference.models import Channel, SceneModel
 from edgeasc_export.graphs.convert import export_graph
-from edgeasc_export.graphs.scenes import LastStage, SideBySide
+from edgeasc_export.scenes.converters import LastStage, SideBySide
 from edgeasc_export.scenes.label_tree import named
 from edgeasc_export.scenes.training import FittedChannels, FittedScenes
 

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-import edgeasc.features
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import FrontEnd, make_descriptor
@@ -22,8 +21,8 @@ from edgeasc.inference.graph import Graph
 from edgeasc.inference.sounding import SILENCE_DBFS, SILENT, SoundCounter, due
 from edgeasc.sources.file import blocks, open_audio
 from edgeasc.timing import HOPS_PER_SECOND
+from edgeasc_export.cache import cached, trim
 from edgeasc_export.datasets import Recording
-from edgeasc_export.scenes.cache import code_digest, remembered, trim
 
 ALTERED_SECONDS = 10
 MAX_FILES_PER_JOB = 32
@@ -152,7 +151,6 @@ def _hear_files(
     recordings: Sequence[Recording],
     views: Sequence[View],
     augmentations: Sequence[Augmentation],
-    code: str,
     cache: Path | None,
 ) -> list[Heard]:
     heard = []
@@ -161,11 +159,11 @@ def _hear_files(
             content = hashlib.file_digest(file, "sha256").hexdigest()
         takes, keys, problem = [], [], None
         for number, alter in enumerate([None, *augmentations]):
-            keys.append(joblib.hash((code, content, [view.key for view in views], number, alter)))
+            keys.append(joblib.hash((content, [view.key for view in views], number, alter)))
             seed = int(content[:8], 16) + number
             compute = partial(_hear_file, recording.path, views, alter, seed)
             try:
-                takes.append(remembered(cache, keys[-1], compute))
+                takes.append(cached(cache, keys[-1], compute))
             except EdgeascError as error:
                 takes.append(hear_audio([], views[0].front_end.rate, views))
                 problem = str(error)
@@ -185,10 +183,9 @@ def hear(
     size = int(
         np.clip(len(recordings) // (8 * joblib.effective_n_jobs(None)), 1, MAX_FILES_PER_JOB)
     )
-    code = code_digest(edgeasc.features)
     jobs = (
         joblib.delayed(_hear_files)(
-            recordings[start : start + size], distinct, augmentations, code, cache
+            recordings[start : start + size], distinct, augmentations, cache
         )
         for start in range(0, len(recordings), size)
     )

@@ -14,10 +14,10 @@ from edgeasc.arrays import Floats
 from edgeasc.inference.graph import open_session
 from edgeasc.sources.file import read_mono
 from edgeasc_export import augment
+from edgeasc_export.cache import cached
 from edgeasc_export.datasets import Recording, load_dataset
 from edgeasc_export.scenes import strangers
 from edgeasc_export.scenes.alterations import TalkOver, other_link, small_microphone
-from edgeasc_export.scenes.cache import remembered
 from edgeasc_export.scenes.distillation import Lessons, joined, make_lessons
 from edgeasc_export.scenes.features import Augmentation
 from edgeasc_export.scenes.mixtures import Source, Sources
@@ -90,7 +90,7 @@ def lessons(corpus: Path, yamnet: Path, kept: Path | None) -> Lessons:
         return make_lessons(sources(), teacher, MIXTURES_PER_BATCH, number)
 
     numbers = trange(BATCHES, desc="Mixing", disable=None)
-    return joined([remembered(kept, ("lessons", n), partial(batch, n)) for n in numbers])
+    return joined([cached(kept, ("lessons", n), partial(batch, n)) for n in numbers])
 
 
 def events(corpus: Path) -> list[Recording]:
