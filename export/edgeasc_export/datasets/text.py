@@ -1,17 +1,14 @@
 """Text files and names as people save and type them."""
 
 import io
-import logging
 import unicodedata
 from pathlib import Path
 
-from bs4 import UnicodeDammit
+import ftfy
 
 from edgeasc.errors import EdgeascError
 
 MAX_TEXT_BYTES = 64 * 2**20
-
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It warns even of an empty file.
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -20,12 +17,14 @@ def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise EdgeascError(f"{path} is over the limit of {max_bytes // 2**20} MiB: split it")
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text or (text and decoded.contains_replacement_characters):
+    try:
+        text, _ = ftfy.guess_bytes(data)
+    except UnicodeDecodeError as error:
+        raise EdgeascError(f"{path} is cut short or damaged: save it again") from error
+    if "\0" in text:
         raise EdgeascError(f"{path} is not plain text: save it as text, or as CSV, in UTF-8")
     # Windows may end a file with Ctrl-Z.
-    return io.StringIO(text.rstrip("\x1a") + "\n", newline=None).read()
+    return io.StringIO(text.lstrip("\ufeff").rstrip("\x1a") + "\n", newline=None).read()
 
 
 def tidy(name: str) -> str:
