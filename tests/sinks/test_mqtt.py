@@ -318,11 +318,20 @@ def test_no_secret_reaches_the_broker_the_page_the_history_or_the_logs(broker, w
 
 
 def test_tls_needs_a_certificate_that_is_trusted_and_names_the_broker(broker, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    command = [program("openssl"), *request.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    broker.start("allow_anonymous true", f"certfile {certificate}", f"keyfile {key}")
+    # As the manual page mosquitto-tls says: with no key usage, and the host in the subject alone.
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    for command in (
+        f"req -new -x509 {key} -extensions v3_ca -subj /CN=Home -keyout ca.key -out ca.crt",
+        f"req -new -x509 {key} -extensions v3_ca -subj /CN=Home -keyout other.key -out other.crt",
+        f"req -new {key} -subj /CN=localhost -keyout server.key -out server.csr",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt",
+    ):
+        openssl = [program("openssl"), *command.split()]
+        subprocess.run(openssl, cwd=tmp_path, check=True, capture_output=True)
+    broker.start(
+        "allow_anonymous true", f"certfile {tmp_path}/server.crt", f"keyfile {tmp_path}/server.key"
+    )
+    ca, other = tmp_path / "ca.crt", tmp_path / "other.crt"
 
     def outcome(start, ca=None):
         target = parse_broker(f"{start}:{broker.port}", ca=ca)
@@ -330,9 +339,10 @@ def test_tls_needs_a_certificate_that_is_trusted_and_names_the_broker(broker, tm
             sink.send([])
             return sink.trouble.message
 
-    assert outcome("mqtts://127.0.0.1", certificate) is None
-    assert "certificate verify failed" in outcome("mqtts://127.0.0.1")
-    assert "mismatch" in outcome("mqtts://localhost", certificate)
+    assert outcome("mqtts://localhost", ca) is None
+    assert "certificate verify failed" in outcome("mqtts://localhost")
+    assert "certificate verify failed" in outcome("mqtts://localhost", other)
+    assert "mismatch" in outcome("mqtts://127.0.0.1", ca)
     assert "write mqtts://" in outcome("mqtt://127.0.0.1")
 
 

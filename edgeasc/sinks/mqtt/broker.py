@@ -43,8 +43,15 @@ def parse_broker(url: str, *, password: str | None = None, ca: Path | None = Non
         raise EdgeascError("an MQTT password needs a user: write --mqtt mqtt://USER@HOST")
     if ca and parts.scheme != "mqtts":
         raise EdgeascError("--mqtt-ca is for TLS: write --mqtt mqtts://HOST")
+    tls = _tls_context(ca) if parts.scheme == "mqtts" else None
+    return Broker(host, port, unquote(parts.username or "") or None, password, tls)
+
+
+def _tls_context(ca: Path | None) -> ssl.SSLContext:
     try:
-        tls = ssl.create_default_context(cafile=ca) if parts.scheme == "mqtts" else None
+        context = ssl.create_default_context(cafile=ca)
     except OSError as error:
         raise EdgeascError(f"--mqtt-ca {ca} must be a PEM certificate: {error}") from error
-    return Broker(host, port, unquote(parts.username or "") or None, password, tls)
+    # From Python 3.13, this flag demands extensions that Mosquitto's own manual leaves out.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
