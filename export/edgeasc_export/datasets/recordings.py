@@ -1,8 +1,12 @@
 """What a dataset consists of."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from edgeasc.arrays import Floats
+from edgeasc.sources.file import Audio, open_audio, read_mono
 
 MAX_RECORDINGS = 250_000
 
@@ -17,7 +21,7 @@ class Recording:
     fold: str | None = None
     """The given fold that tests it."""
     columns: Mapping[str, str] = field(default_factory=dict, compare=False)
-    """The table's other columns, by lower-case name."""
+    """Its row's cells besides the path and the label, by lower-case column."""
     roles: Mapping[str, bool] = field(default_factory=dict, compare=False)
     """For given splits that are no partition: by split, True to test and False to train."""
     same_as: Path | None = None
@@ -26,6 +30,30 @@ class Recording:
     """In seconds. None is the start of the file."""
     end: float | None = None
     """In seconds. None is the end of the file."""
+    kind: str | None = None
+    """Whether its row says that the label is a scene, a sound or speech."""
+    row: str = field(default="", compare=False)
+    """The file and line that list it, for messages."""
+
+    @property
+    def is_range(self) -> bool:
+        return self.start is not None or self.end is not None
+
+    @property
+    def range_text(self) -> str:
+        """To follow the file's name. It is empty for a whole file."""
+        end = "its end" if self.end is None else f"{self.end:.10g} s"
+        return f" from {self.start or 0:.10g} s to {end}" if self.is_range else ""
+
+    def __str__(self) -> str:
+        return f"{self.path}{self.range_text}"
+
+    def open(self) -> AbstractContextManager[Audio]:
+        return open_audio(self.path)
+
+    def read(self, rate: int) -> Floats:
+        """All of it in memory, (n,), at `rate` Hz."""
+        return read_mono(self.path, rate)
 
 
 class Dataset(list[Recording]):
@@ -43,7 +71,7 @@ class Dataset(list[Recording]):
         self.notes = list(notes)
         """What was mended, such as two spellings of a label."""
         self.problems = list(problems)
-        """One line for each file that was left out. Commands then exit with status 1."""
+        """One line for each file or range that was left out. Commands then exit with status 1."""
 
     @property
     def labels(self) -> list[str]:

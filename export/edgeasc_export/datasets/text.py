@@ -2,17 +2,19 @@
 
 import io
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
-
-import ftfy
 
 from edgeasc.errors import EdgeascError
 
 MAX_TEXT_BYTES = 64 * 2**20
+MOST_NAMED = 20
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """UTF-8, UTF-16 with a byte-order mark, or Windows-1252. Lines end in a line feed."""
+    import ftfy  # A device that only learns from its own page reads no tables, and lacks it.
+
     with path.open("rb") as file:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
@@ -39,3 +41,9 @@ def spelling_key(name: str) -> str:
     """The same for names that differ only in case, width, underscores or a final full stop."""
     plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ")
     return tidy(plain).removesuffix(".")
+
+
+def listed(names: Sequence[object]) -> str:
+    """The first few, for a message."""
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(map(str, names[:MOST_NAMED])) + more
