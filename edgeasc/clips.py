@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from edgeasc.engine import Decision, Engine
-from edgeasc.events import HANGOVER_SECONDS, EventTracker
+from edgeasc.events import HANGOVER_SECONDS, Event, EventDetector, SpeechEnd
 from edgeasc.inference.models import SILENCE, UNKNOWN
 from edgeasc.sources.file import Audio, blocks
 
@@ -37,16 +37,16 @@ def is_silent(decision: Decision, silence_dbfs: float) -> bool:
 def summarise_clip(engine: Engine, audio: Audio, hangover: float = HANGOVER_SECONDS) -> Clip:
     """Scores are the mean over consecutive pools, each weighted by the sound that is new in it."""
     engine.reset()
-    clip, tracker = Clip(), EventTracker(hangover)
+    clip, tracker = Clip(), EventDetector(hangover)
 
-    def note_speech(events: Iterable[dict]) -> None:
-        ends = (event for event in events if event["type"] == "speech_end")
-        clip.speech_spans += [(end["t"] - end["duration"], end["t"]) for end in ends]
+    def note_speech(events: Iterable[Event]) -> None:
+        ends = (event for event in events if isinstance(event, SpeechEnd))
+        clip.speech_spans += [(end.t - end.duration, end.t) for end in ends]
 
     pools: dict[int, tuple[int, Decision]] = {}
     last = None
     for last in decisions(engine, audio):
-        note_speech(tracker.follow_speech(last))
+        note_speech(tracker.push([last]))
         if not is_silent(last, engine.silence_dbfs):
             index = -int(-last.t // engine.pool)
             pools[index] = (pools.get(index, (0,))[0] + 1, last)

@@ -41,6 +41,8 @@ class Decision:
     """This, `speech` and `level_dbfs` describe the last 250 ms."""
     level_dbfs: float
     detail: Detail | None = field(default=None, repr=False, compare=False)
+    sounds: tuple[str, ...] = ()
+    sound_scores: dict[str, float] = field(default_factory=dict)
 
 
 class Engine:
@@ -89,6 +91,7 @@ class Engine:
         self._scene = SceneTracker(self.model, self._stream.front_ends, self.pool)
         self._speech = SpeechTracker(self.speech_model, self._stream.front_ends)
         self._owed: list[Decision] = []
+        self.sounds: tuple[str, ...] = ()
 
     @property
     def position(self) -> int:

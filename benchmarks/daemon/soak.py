@@ -20,8 +20,9 @@ from edgeasc_sim.simulation import run_daemon
 
 from edgeasc.arrays import Floats
 from edgeasc.daemon.deciding import Choices
-from edgeasc.daemon.outlets import Outlets
+from edgeasc.daemon.dispatcher import Dispatcher
 from edgeasc.events import Event
+from edgeasc.faults import Faults
 from edgeasc.sinks.json_lines import JsonLines
 from edgeasc.sources.file import read_mono
 
@@ -65,7 +66,7 @@ def main() -> None:
     def room(first: int, count: int) -> Floats:
         return loop[first % period :][:count]
 
-    outlets, process = Outlets(), psutil.Process()
+    outlets, process = Dispatcher(Faults(), queued=True), psutil.Process()
     faults: Counter[str] = Counter()
     hourly_mib: list[float] = []
     batch: list[Event] = []

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from edgeasc import Engine
-from edgeasc.events import EventTracker
+from edgeasc.events import EventDetector
 from edgeasc.sinks.mqtt.publisher import HEARTBEAT_SECONDS
 from edgeasc.sinks.mqtt.readings import Readings
 from edgeasc.sources.file import read_mono
@@ -24,13 +24,13 @@ AT_CONNECTION = 3
 def count_messages(engine: Engine, path: str) -> tuple[int, Counter[str]]:
     """What a live run would send, and how often each value changed."""
     engine.reset()
-    tracker, readings = EventTracker(), Readings()
+    tracker, readings = EventDetector(), Readings()
     times, changed = [0.0], Counter[str]()
     for block in np.split(np.resize(read_mono(path, RATE), SECONDS * RATE), 60):
         for event in tracker.push(engine.push(block)):
             before = readings.values
             if readings.push(event):
-                times.append(event["t"])
+                times.append(event.t)
                 changed.update(key for key in before if before[key] != readings.values[key])
     heartbeats = sum(int((b - a) // HEARTBEAT_SECONDS) for a, b in pairwise([*times, SECONDS]))
     return AT_CONNECTION + len(times[1:]) + heartbeats, changed

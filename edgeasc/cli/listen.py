@@ -37,29 +37,22 @@ def command(ctx: click.Context, check: bool, **options: Any) -> None:
     on_stop(lambda: os._exit(0))
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
+    from edgeasc.daemon.deciding import Decider
     from edgeasc.daemon.log import Log
-    from edgeasc.daemon.loop import Daemon
-    from edgeasc.daemon.outlets import Outlets
-    from edgeasc.daemon.systemd import Notifier
+    from edgeasc.daemon.pipeline import Pipeline
+    from edgeasc.daemon.serve import serve
 
     log_to_stderr()
-    outlets, systemd = Outlets(), Notifier()
-    choices = choices_from(options, detail=wants_detail(options))
-    daemon = Daemon(source_from(options), choices, outlets, channel=options["channel"])
+    source = source_from(options)
+    decider = Decider.load(choices_from(options, detail=wants_detail(options)))
+    decider.try_out()
+    pipeline = Pipeline(source, decider, channel=options["channel"], queued=True)
     if check:
         check_sinks(options)
         click.echo(as_toml(options))
         return
-    on_stop(daemon.stop)
-    signal.signal(signal.SIGHUP, lambda *_: daemon.reload())
-    for index, sink in enumerate(open_sinks(options, daemon)):
-        outlets.add(sink, daemon.stop if index == 0 and not options["quiet"] else None)
-    outlets.add(Log(), only=("status", "gap"))
-
-    systemd.send("READY=1")
-    try:
-        daemon.run(systemd.alive)
-    finally:
-        systemd.send("STOPPING=1")
-        outlets.close()
+    (sinks,) = open_sinks([(options, pipeline)])
+    pipeline.connect(sinks, first_is_stdout=not options["quiet"])
+    pipeline.sinks.add(Log(), only=Log.EVENTS)
+    serve([pipeline])
     os._exit(0)  # Python's own exit is slow, and would wait for a lock that a stuck sink holds.

@@ -12,7 +12,7 @@ from edgeasc.errors import EdgeascError
 from edgeasc.events import HANGOVER_SECONDS
 
 if TYPE_CHECKING:
-    from edgeasc.sources.live import Source
+    from edgeasc.sources.source import Source
 
 Decorator = Callable[[Any], Any]
 

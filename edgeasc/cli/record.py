@@ -1,14 +1,10 @@
 """`edgeasc record`."""
 
-import itertools
 import math
-import os
 import sys
-import threading
-import time
 import unicodedata
-from collections.abc import Generator
-from contextlib import ExitStack, closing
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,17 +12,13 @@ import click
 
 from edgeasc.cli.options import Number, input_options, source_from
 from edgeasc.errors import EdgeascError
-from edgeasc.files import create_private
+from edgeasc.events import Decided, Event, Status
 
 if TYPE_CHECKING:
-    from soundfile import SoundFile
-
-    from edgeasc.sources.live import Block, Source
+    from edgeasc.daemon.recording import WavRecorder
 
 METER_DBFS = -80
 METER_WIDTH = 30
-# WAV holds 4 GiB.
-MOST_BYTES = 2**32 - 2**24
 
 
 @click.command()
@@ -52,42 +44,59 @@ def command(label: str, into: Path, seconds: float, countdown: int | None, **opt
 
     Ctrl-C, or losing the microphone, ends it early and keeps what it has.
     """
-    from edgeasc.daemon.health import ADVICE, Health
+    from edgeasc.daemon.deciding import Choices, Decider
+    from edgeasc.daemon.pipeline import Pipeline
+    from edgeasc.daemon.recording import WavRecorder
     from edgeasc.daemon.signals import on_stop
-    from edgeasc.inference.sounding import dbfs
 
-    folder, source, health = _label_folder(into, label), source_from(options), Health()
-    delay = 3.0 * sys.stderr.isatty() if countdown is None else countdown
-    stop = threading.Event()
-    on_stop(stop.set)
-    file, kept, overruns, faults = None, 0.0, 0, set()
-    with ExitStack() as stack:
-        stack.callback(_show, "")
-        for block in stack.enter_context(closing(_blocks(source, options["channel"], stop))):
-            level = dbfs(float(block.samples.var(axis=0).max()))
-            if delay > 0:
-                _show(f"Starting in {math.ceil(delay)}  {_meter(level)}")
-                delay -= len(block.samples) / block.rate
-                continue
-            if file is None:
-                file = stack.enter_context(_create(folder, block))
-                stack.callback(_report, file)
-            most = min(round(seconds * block.rate), MOST_BYTES // (3 * file.channels))
-            _append(file, block, most)
-            overruns += block.overrun
-            faults.add(health.push(block.samples, [level]))
-            if (kept := file.frames) >= most:
-                break
-            minutes, rest = divmod(math.ceil((most - kept) / block.rate), 60)
-            _show(f"Recording, {minutes}:{rest:02} left  {_meter(level)}")
-    for fault in sorted(faults & set(ADVICE)):
-        click.echo(f"Warning: {source.name} {ADVICE[fault]}", err=True)
-    if overruns:
-        click.echo(
-            f"Warning: the recording skips in {overruns} places: the machine was busy", err=True
-        )
-    if not kept:
-        raise EdgeascError("stopped before the recording began: nothing was saved")
+    folder, source = _label_folder(into, label), source_from(options)
+    delay = 3 * sys.stderr.isatty() if countdown is None else countdown
+    recorder = WavRecorder(folder, seconds, delay)
+    decider = Decider.load(Choices())
+    pipeline = Pipeline(source, decider, channel=options["channel"], tap=recorder.push)
+    pipeline.sinks.add(_Progress(recorder, pipeline.stop))
+    on_stop(pipeline.stop)
+    pipeline.run()
+
+
+class _Progress:
+    """The sink that draws the meter, ends the recording, and says how it went."""
+
+    def __init__(self, recorder: "WavRecorder", stop: Callable[[], None]) -> None:
+        self._recorder, self._stop = recorder, stop
+        self._warnings: dict[str, str] = {}
+        self._failure = ""
+
+    def send(self, events: list[Event]) -> None:
+        recorder = self._recorder
+        for event in events:
+            match event:
+                case Decided(decision=decision) if recorder.delay > 0:
+                    _show(f"Starting in {math.ceil(recorder.delay)}  {_meter(decision.level_dbfs)}")
+                case Decided(decision=decision):
+                    minutes, rest = divmod(math.ceil(recorder.seconds_left), 60)
+                    _show(f"Recording, {minutes}:{rest:02} left  {_meter(decision.level_dbfs)}")
+                case Status(input="waiting"):
+                    self._failure = event.message.replace("waiting for", "cannot record from", 1)
+                case Status(input="dead" | "clipping"):
+                    self._warnings[event.input] = event.message
+        if self._failure or not recorder.seconds_left:
+            self._stop()
+
+    def close(self) -> None:
+        recorder = self._recorder
+        recorder.close()
+        if skips := recorder.skips:
+            self._warnings["skips"] = f"the recording skips in {skips} places: the machine was busy"
+        _show("")
+        with suppress(OSError):  # After SIGHUP, there is no terminal to tell.
+            if recorder.path:
+                click.echo(f"Saved {recorder.seconds:.1f} s in {recorder.path}")
+            for warning in self._warnings.values():
+                click.echo(f"Warning: {warning}", err=True)
+        if self._failure or not recorder.path:
+            nothing = "stopped before the recording began: nothing was saved"
+            raise EdgeascError(self._failure or nothing)
 
 
 def _label_folder(into: Path, label: str) -> Path:
@@ -105,56 +114,6 @@ def _label_folder(into: Path, label: str) -> Path:
         raise EdgeascError(f"{label!r} is an answer that every model has: choose another label")
     same = (path for path in sorted(into.glob("*/")) if plain(path.name) == plain(label))
     return next(same, into / label)
-
-
-def _blocks(
-    source: "Source", channel: int | None, stop: threading.Event
-) -> Generator["Block", None, None]:
-    from edgeasc.daemon.clock import SYSTEM_CLOCK
-    from edgeasc.daemon.loop import pick_channel
-    from edgeasc.daemon.supervisor import Supervisor
-    from edgeasc.sources.live import InputLost
-
-    with closing(Supervisor(source, SYSTEM_CLOCK)) as supervisor:
-        try:
-            while not stop.is_set():
-                if block := supervisor.read():
-                    yield pick_channel(block, channel)
-        except InputLost as error:
-            raise EdgeascError(f"cannot record from {source.name}: {error}") from error
-
-
-def _create(folder: Path, block: "Block") -> "SoundFile":
-    import soundfile
-
-    folder.mkdir(parents=True, exist_ok=True)
-    stamp = time.strftime("%Y%m%d-%H%M%S")
-    for attempt in itertools.count(1):
-        path = folder / (f"{stamp}.wav" if attempt == 1 else f"{stamp}-{attempt}.wav")
-        if create_private(path):
-            break
-    try:
-        # As bytes, because soundfile cannot encode a name that is not UTF-8.
-        name, channels = os.fsencode(path), block.samples.shape[1]
-        return soundfile.SoundFile(name, "w", block.rate, channels, "PCM_24")
-    except soundfile.LibsndfileError as error:
-        path.unlink()
-        raise EdgeascError(f"cannot write {path}: is the disk full?") from error
-
-
-def _append(file: "SoundFile", block: "Block", most: int) -> None:
-    import soundfile
-
-    try:
-        file.write(block.samples[: most - file.frames])
-    except (soundfile.LibsndfileError, AssertionError) as error:  # The latter is a short write.
-        name = os.fsdecode(file.name)
-        raise EdgeascError(f"cannot write more of {name}: is the disk full?") from error
-
-
-def _report(file: "SoundFile") -> None:
-    _show("")
-    click.echo(f"Saved {file.frames / file.samplerate:.1f} s in {os.fsdecode(file.name)}")
 
 
 def _meter(level: float) -> str:

@@ -1,7 +1,7 @@
 """`edgeasc replay`."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,12 +9,10 @@ import click
 from edgeasc.cli.options import choices_from, decision_options, log_to_stderr
 from edgeasc.cli.sink_options import open_sinks, recording_options, sink_options, wants_detail
 from edgeasc.errors import EdgeascError
-from edgeasc.events import Event
 from edgeasc.files import Output, fingerprint
 from edgeasc.timing import SEGMENT_SECONDS
 
 if TYPE_CHECKING:
-    from edgeasc.sinks import Sink
     from edgeasc.sources.file import RawFormat
 
 _ENCODING = re.compile(r"[suf]\d+_?([lb]e)?", re.IGNORECASE)
@@ -63,59 +61,32 @@ def play(
     file: str, options: Mapping[str, Any], *, realtime: bool, raw: "RawFormat | None" = None
 ) -> None:
     from edgeasc.daemon.deciding import Decider
-    from edgeasc.daemon.replay import Replay
+    from edgeasc.daemon.pipeline import Pipeline
     from edgeasc.daemon.signals import on_stop, take_time
     from edgeasc.sources.file import open_audio
+    from edgeasc.sources.playback import Playback
 
     log_to_stderr()
     decider = Decider.load(choices_from(options, detail=wants_detail(options)))
     with open_audio(file, raw) as audio:
-        replay = Replay(audio, decider, realtime=realtime)
-        sinks = _Sinks(open_sinks(options, replay), has_stdout=not options.get("quiet"))
-        on_stop(replay.stop)
-        try:
-            replay.run(sinks.send)
-        finally:
-            if options.get("plot"):  # Ctrl-C is the only end that a live pipe has.
+        source = Playback(audio, "standard input" if file == "-" else file, realtime=realtime)
+        pipeline = Pipeline(source, decider, live=realtime, rate=audio.rate)
+        (sinks,) = open_sinks([(options, pipeline)])
+        pipeline.connect(sinks, first_is_stdout=not options["quiet"])
+
+        def stop() -> None:
+            if options.get("plot") and not pipeline.stopped:  # A live pipe has no other end.
                 take_time()
-            sinks.close()
-    if sinks.failure:
-        raise EdgeascError(sinks.failure)
-    if (seconds := replay.engine.position / audio.rate) < SEGMENT_SECONDS and not replay.stopped:
+            pipeline.stop()
+            source.break_off()
+
+        on_stop(stop)
+        pipeline.run()
+    if (seconds := source.position / audio.rate) < SEGMENT_SECONDS and not pipeline.stopped:
         raise EdgeascError(
-            f"{'standard input' if file == '-' else file} holds {seconds:.3f} s of audio, "
+            f"{source.name} holds {seconds:.3f} s of audio, "
             f"and a decision needs {SEGMENT_SECONDS} s"
         )
-
-
-class _Sinks:
-    """Calls each sink in turn. One that fails is named at the end, and the others go on."""
-
-    def __init__(self, sinks: list["Sink"], *, has_stdout: bool) -> None:
-        self._sinks = sinks
-        self._stdout = sinks[0] if has_stdout else None
-        self.failure: str | None = None
-
-    def send(self, events: list[Event]) -> None:
-        for sink in self._sinks:
-            self._attempt(sink, sink.send, events)
-
-    def close(self) -> None:
-        for sink in reversed(self._sinks):
-            self._attempt(sink, sink.close)
-
-    def _attempt(self, sink: "Sink", action: Callable[..., None], *arguments: list[Event]) -> None:
-        from edgeasc.daemon.outlets import describe_failure
-
-        try:
-            action(*arguments)
-        except Exception as error:
-            if sink is self._stdout:
-                raise
-            own_words = isinstance(error, EdgeascError)
-            self.failure = self.failure or (
-                str(error) if own_words else describe_failure(sink, error)
-            )
 
 
 def _raw_format(options: Mapping[str, Any]) -> "RawFormat | None":

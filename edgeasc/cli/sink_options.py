@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
@@ -98,14 +98,17 @@ def check_sinks(options: Mapping[str, Any]) -> None:
         parse_address(options["web"], _secret(WEB_TOKEN, options.get("web_token_file")))
 
 
-def open_sinks(options: Mapping[str, Any], stream: Stream) -> list[Sink]:
-    """Open every chosen sink or none, standard output's first. `options` are all the command's."""
-    check_sinks(options)
-    sinks = []
+def open_sinks(inputs: Sequence[tuple[Mapping[str, Any], Stream]]) -> list[list[Sink]]:
+    """Open every input's sinks or none, standard output's first. Each has options of its own."""
+    for options, _ in inputs:
+        check_sinks(options)
+    sinks: list[list[Sink]] = []
     with ExitStack() as opened:
-        for sink in _chosen(options, stream):
-            opened.callback(sink.close)
-            sinks.append(sink)
+        for options, stream in inputs:
+            sinks.append([])
+            for sink in _chosen(options, stream):
+                opened.callback(sink.close)
+                sinks[-1].append(sink)
         opened.pop_all()
     return sinks
 

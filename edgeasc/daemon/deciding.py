@@ -1,9 +1,11 @@
 """How decisions are made: the models and the settings around them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Self
 
-from edgeasc.events import HANGOVER_SECONDS, EventTracker
+from edgeasc.events import HANGOVER_SECONDS
 
 if TYPE_CHECKING:
     from edgeasc.engine import Engine
@@ -33,12 +35,25 @@ class Decider:
 
     @classmethod
     def load(cls, choices: Choices) -> Self:
+        return cls.load_all([choices])[0]
+
+    @classmethod
+    def load_all(cls, all_choices: Iterable[Choices]) -> list[Self]:
+        """A model that several of them name is loaded once."""
         from edgeasc.inference.model_file import load_model
         from edgeasc.inference.models import SceneModel, SpeechModel
 
-        scenes = "scenes" if choices.model is None else choices.model
-        speech = "speech" if choices.speech_model is None else choices.speech_model
-        return cls(choices, load_model(scenes, SceneModel), load_model(speech, SpeechModel))
+        load = cache(load_model)
+        return [
+            cls(
+                choices,
+                load("scenes" if choices.model is None else choices.model, SceneModel),
+                load(
+                    "speech" if choices.speech_model is None else choices.speech_model, SpeechModel
+                ),
+            )
+            for choices in all_choices
+        ]
 
     def engine(self, rate: int) -> "Engine":
         from edgeasc.engine import Engine
@@ -55,5 +70,8 @@ class Decider:
             detail=choices.detail,
         )
 
-    def tracker(self) -> EventTracker:
-        return EventTracker(self.choices.hangover)
+    def try_out(self) -> None:
+        """Run the models once, so that a bad one is found before it is relied on."""
+        import numpy as np
+
+        self.engine(16_000).push(np.sin(np.arange(16_000, dtype=np.float32)))

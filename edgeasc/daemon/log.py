@@ -3,7 +3,7 @@
 import logging
 import time
 
-from edgeasc.events import Event
+from edgeasc.events import Event, Gap, Status
 
 BURST = 10
 SECONDS_PER_LINE = 60.0
@@ -13,6 +13,8 @@ logger = logging.getLogger(__name__)
 
 class Log:
     """A sink for `status` and `gap` events: a burst of lines, and then one a minute."""
+
+    EVENTS = (Status, Gap)
 
     def __init__(self) -> None:
         self._allowance = float(BURST)
@@ -25,10 +27,11 @@ class Log:
         self._allowance = min(self._allowance + (now - self._checked) / SECONDS_PER_LINE, BURST)
         self._checked = now
         for event in events:
-            if event["type"] == "status":
-                self._add(event["message"])
-            elif event["type"] == "gap":
-                self._add(f"lost {event['duration']:g} s of audio ({event['reason']})")
+            where = f"{event.source}: " if event.source else ""
+            if isinstance(event, Status):
+                self._add(where + event.message)
+            elif isinstance(event, Gap):
+                self._add(f"{where}lost {event.duration:g} s of audio ({event.reason})")
         if self._allowance >= 1:
             self._write()
 

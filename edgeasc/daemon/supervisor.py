@@ -1,7 +1,9 @@
 """Keeping a source open: timeouts, and retries with a capped back-off."""
 
+import math
+
 from edgeasc.daemon.clock import Clock
-from edgeasc.sources.live import Block, InputLost, Source
+from edgeasc.sources.source import Block, InputLost, Source, Timing
 
 # Longer than a hop, so it adds no wake-ups. Short enough to act on a signal in time.
 WAIT_SECONDS = 0.3
@@ -12,24 +14,18 @@ OPENING_SECONDS = 1.0
 SLOWEST_OPENING_SECONDS = 30.0
 # An input that worked this long is retried from the first pause again.
 STEADY_SECONDS = 5.0
+_WITHOUT_LIMIT = Timing(timeout=math.inf, jitter=math.inf, longest_pause=0)
 
 
 class Supervisor:
     def __init__(self, source: Source, clock: Clock) -> None:
         self._source, self._clock = source, clock
+        self._timing = source.timing or _WITHOUT_LIMIT
         self._running = self._delivered = False
         self._started = self._deadline = self._next_start = clock.monotonic()
         self._pause = FIRST_PAUSE
         self.reconnects = 0
         """How often the input was opened again after it had worked."""
-
-    def read(self) -> Block | None:
-        """The next block, or None after a short wait. After `InputLost`, just call it again."""
-        try:
-            return self._read()
-        except InputLost:
-            self.drop()
-            raise
 
     def drop(self) -> None:
         """Close the input, and open it afresh after a pause."""
@@ -38,7 +34,7 @@ class Supervisor:
         if self._delivered and now - self._started > STEADY_SECONDS:
             self._pause = FIRST_PAUSE
         self._next_start = self._started + self._pause
-        self._pause = min(2 * self._pause, self._source.patience.longest_pause)
+        self._pause = min(2 * self._pause, self._timing.longest_pause)
         self.reconnects += self._delivered
         self._delivered = False
 
@@ -46,8 +42,9 @@ class Supervisor:
         self._source.stop()
         self._running = False
 
-    def _read(self) -> Block | None:
-        timeout = self._source.patience.timeout
+    def read(self, due: int) -> Block | None:
+        """The next block, or None after a short wait. After `InputLost`, call `drop`."""
+        timeout = self._timing.timeout
         if not self._running:
             now = self._clock.monotonic()
             if now < self._next_start:
@@ -60,7 +57,7 @@ class Supervisor:
                 raise InputLost(str(error)) from error
             self._running = True
         asked = self._clock.monotonic()
-        block = self._source.read(WAIT_SECONDS)
+        block = self._source.read(WAIT_SECONDS, due)
         if block is not None:
             self._delivered, self._deadline = True, self._clock.monotonic() + timeout
         elif asked < self._started + SLOWEST_OPENING_SECONDS and self._source.opening():

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from edgeasc.events import Event
+from edgeasc.faults import Faults
 
 if TYPE_CHECKING:
-    from edgeasc.inference.models import SceneModel
+    from edgeasc.daemon.deciding import Decider
+    from edgeasc.inference.models import SceneModel, SoundModel
 
 
 class Sink(Protocol):
-    """Its methods may block or raise: the daemon keeps that away from capture and the engine."""
+    """Serves one input. Its methods may block or raise: that reaches neither capture nor engine."""
 
     def send(self, events: list[Event]) -> None:
         """Take the next events, in order. They are shared between sinks: do not change them."""
@@ -30,14 +32,33 @@ class Load:
 
 
 class Stream(Protocol):
-    """What a sink may ask the daemon, from any thread."""
+    """What a sink may ask of its input's pipeline, from any thread."""
 
-    @property
-    def live(self) -> bool:
-        """Events arrive at the pace of the clock and carry `time`."""
+    name: str | None
+    """None for a single input that has no `[[input]]` table."""
+    live: bool
+    """Events arrive at the pace of the clock and carry `time`."""
+    faults: Faults
+    configured: "Decider"
+    """The models that the settings name. A reload replaces them."""
 
     @property
     def model(self) -> "SceneModel":
-        """The scene model in use. A reload replaces it."""
+        """The one in use. A `ModelChange` event follows any change of this or the next two."""
+
+    @property
+    def sound_model(self) -> "SoundModel | None": ...
+
+    @property
+    def sounds(self) -> tuple[str, ...]:
+        """The sounds that are listened for."""
+
+    @property
+    def silence_dbfs(self) -> float: ...
 
     def load(self) -> Load: ...
+
+    def swap(
+        self, model: "SceneModel | None" = None, sound_model: "SoundModel | None" = None
+    ) -> None:
+        """Run taught models from the next hop on. None stands for the configured one."""

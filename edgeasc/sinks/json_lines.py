@@ -8,16 +8,9 @@ from edgeasc.events import Event
 _encode = json.JSONEncoder(check_circular=False).encode
 
 
-def printed(event: Event) -> Event:
-    if "detail" in event:
-        event = event.copy()
-        del event["detail"]
-    return event
-
-
 def to_json(event: Event) -> str:
     """One line of ASCII."""
-    return _encode(printed(event))
+    return _encode(event.to_dict())
 
 
 class JsonLines:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from edgeasc.events import Event
+from edgeasc.events import Decided, Event, Gap, Notice, SpeechEnd, SpeechStart, Status
 from edgeasc.inference.models import SILENCE, UNKNOWN
 
 INPUT_STATES = ("ok", "waiting", "dead", "clipping")
@@ -15,7 +15,7 @@ def possible_scenes(labels: Iterable[str]) -> list[str]:
 
 @dataclass
 class Latest:
-    decision: Event | None = None
+    decision: Decided | None = None
     """None while the input is away."""
     speaking: bool = False
     input: str = "waiting"
@@ -26,21 +26,23 @@ class Latest:
     speech_seconds: float = 0.0
 
     def push(self, event: Event) -> None:
-        match event["type"]:
-            case "decision":
+        match event:
+            case Decided():
                 self.decision = event
                 self.decisions += 1
                 if self.input == "waiting":
                     self.input, self.message = "ok", ""
-            case "speech_start":
+            case SpeechStart():
                 self.speaking = True
-            case "speech_end":
+            case SpeechEnd():
                 self.speaking = False
-                self.speech_seconds += event["duration"]
-            case "gap":
+                self.speech_seconds += event.duration
+            case Gap():
                 self.gaps += 1
-                self.lost_seconds += event["duration"]
-            case "status":
-                self.input, self.message = event["input"], event["message"]
+                self.lost_seconds += event.duration
+            case Notice():
+                pass
+            case Status():
+                self.input, self.message = event.input, event.message
                 if self.input == "waiting":
                     self.decision = None

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from edgeasc.errors import EdgeascError
-from edgeasc.events import Event
+from edgeasc.events import Decided, Event
 from edgeasc.files import Output
 from edgeasc.inference.models import SILENCE, UNKNOWN
 from edgeasc.sinks.gammatonegram import BANK, decibels, frequency_ticks
@@ -71,12 +71,12 @@ class Plot:
 
     def send(self, events: list[Event]) -> None:
         self._spans |= dict.fromkeys(self._tracker.push(events))
-        if decisions := [event for event in events if event["type"] == "decision"]:
-            hops = np.array([round(event["t"] * HOPS_PER_SECOND) - 1 for event in decisions])
+        if decisions := [event.decision for event in events if isinstance(event, Decided)]:
+            hops = np.array([round(each.t * HOPS_PER_SECOND) - 1 for each in decisions])
             frames = hops[:, None] * BANK.frames_per_hop + np.arange(BANK.frames_per_hop)
-            bands = np.concatenate([event["detail"].bands for event in decisions])
+            bands = np.concatenate([each.detail.bands for each in decisions if each.detail])
             self._bands.add(frames.ravel(), bands)
-            self._speech.add(hops, np.array([[event["speech_prob"]] for event in decisions]))
+            self._speech.add(hops, np.array([[each.speech_prob] for each in decisions]))
 
     def close(self) -> None:
         if not self._spans:

@@ -2,9 +2,8 @@
 
 import time
 from dataclasses import dataclass
-from datetime import datetime
 
-from edgeasc.events import Event
+from edgeasc.events import Decided, Event, SpeechEnd, SpeechStart
 from edgeasc.timing import HOP_SECONDS, SEGMENT_SECONDS
 
 SCENE, SPEECH = "scene", "speech"
@@ -42,24 +41,24 @@ class SpanTracker:
         """Return the spans that began or grew. Open ones go on growing in place."""
         grown: dict[Span, None] = {}
         for event in events:
-            match event["type"]:
-                case "decision":
+            match event:
+                case Decided():
                     grown[self._decision(event)] = None
-                    if self._speech and event["speech"]:
+                    if self._speech and event.decision.speech:
                         self._speech.end = max(self._speech.end, self.t + self._offset)
                         grown[self._speech] = None
-                case "speech_start":
-                    start = event["t"] + self._offset
+                case SpeechStart():
+                    start = event.t + self._offset
                     self._speech = Span(SPEECH, "", start, start + HOP_SECONDS)
                     grown[self._speech] = None
-                case "speech_end":
+                case SpeechEnd():
                     self._speech = None
         return list(grown)
 
-    def _decision(self, event: Event) -> Span:
-        t, offset = event["t"], self._offset
-        if self._follows_clock and "time" in event:
-            offset = datetime.fromisoformat(event["time"]).timestamp() - t
+    def _decision(self, event: Decided) -> Span:
+        t, offset = event.t, self._offset
+        if self._follows_clock and event.time is not None:
+            offset = event.time - t
         follows = t - self.t == HOP_SECONDS
         start = t + offset - (HOP_SECONDS if follows else SEGMENT_SECONDS)
         if not follows or abs(offset - self._offset) > CLOCK_STEP_SECONDS:
@@ -67,8 +66,8 @@ class SpanTracker:
             self._speech = self._speech and Span(SPEECH, "", start, start)
         self.t, self._offset = t, offset
 
-        if self._scene is None or self._scene.label != event["scene"]:
+        if self._scene is None or self._scene.label != event.decision.scene:
             start = self._scene.end if self._scene else start
-            self._scene = Span(SCENE, event["scene"], start, start)
+            self._scene = Span(SCENE, event.decision.scene, start, start)
         self._scene.end = max(self._scene.end, t + offset)
         return self._scene

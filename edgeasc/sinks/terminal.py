@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from edgeasc.events import Event
+from edgeasc.events import Event, SceneChange, SpeechEnd
 from edgeasc.sinks.latest import Latest
 from edgeasc.text import duration_text, printable
 
@@ -78,7 +78,7 @@ class TerminalView:
         health = " input   " + self._style(latest.input, fg=INPUT_COLOURS[latest.input])
         if latest.gaps:
             health += f"  (gaps: {latest.gaps}, {latest.lost_seconds:g} s lost)"
-        if (decision := latest.decision) is None:
+        if latest.decision is None:
             return [health]
 
         def bar(fraction: float, colour: str | None) -> str:
@@ -86,14 +86,15 @@ class TerminalView:
             rest = self._style("─" * (bar_width - filled), dim=True)
             return self._style("■" * filled, fg=colour) + rest
 
-        scene, scores = decision["scene"], decision["scene_scores"]
-        rows = [f" scene   {self._style(printable(scene), bold=True)}  {self._when(decision)}"]
+        decision, when = latest.decision.decision, self._when(latest.decision)
+        scene, scores = decision.scene, decision.scene_scores
+        rows = [f" scene   {self._style(printable(scene), bold=True)}  {when}"]
         for label in nlargest(
             TOP_SCENES, scores, key=lambda label: (label == scene, scores[label])
         ):
             meter = bar(scores[label], "cyan" if label == scene else None)
             rows.append(f"         {meter} {scores[label]:4.0%}  {printable(label)}")
-        probability, level = decision["speech_prob"], decision["level_dbfs"]
+        probability, level = decision.speech_prob, decision.level_dbfs
         lamp = self._style("● speaking", fg="green") if latest.speaking else "○"
         return [
             *rows,
@@ -103,10 +104,10 @@ class TerminalView:
         ]
 
     def _when(self, event: Event) -> str:
-        if "time" in event:
-            when = f"{datetime.fromisoformat(event['time']).astimezone():%H:%M:%S}"
+        if event.time is not None:
+            when = f"{datetime.fromtimestamp(event.time):%H:%M:%S}"
         else:
-            when = duration_text(event["t"])
+            when = duration_text(event.t)
         return self._style(when, dim=True)
 
     def _style(self, text: str, **style: Any) -> str:
@@ -114,8 +115,8 @@ class TerminalView:
 
 
 def _change(event: Event) -> str | None:
-    if event["type"] == "scene_change":
-        return f"scene: {printable(event['scene'])}"
-    if event["type"] == "speech_end":
-        return f"speech ended after {event['duration']:g} s"
+    if isinstance(event, SceneChange):
+        return f"scene: {printable(event.scene)}"
+    if isinstance(event, SpeechEnd):
+        return f"speech ended after {event.duration:g} s"
     return None

@@ -10,11 +10,11 @@ import numpy as np
 from edgeasc.errors import EdgeascError
 from edgeasc.sources import capture
 from edgeasc.sources.child import Child
-from edgeasc.sources.live import Block, InputLost, Patience
+from edgeasc.sources.source import Block, InputLost, Source, Timing
 
 # The driver's buffer lets a block be this late with nothing lost.
 SLACK_SECONDS = (capture.BUFFER_BLOCKS - 1) / capture.BLOCKS_PER_SECOND
-PATIENCE = Patience(timeout=2.0, jitter=SLACK_SECONDS, longest_pause=2.0)
+TIMING = Timing(timeout=2.0, jitter=SLACK_SECONDS, longest_pause=2.0)
 LISTING_SECONDS = 10
 
 
@@ -44,7 +44,7 @@ class _Capture:
             raise InputLost(self.child.last_words()[-1] or "the capture process ended") from None
 
 
-class Microphone:
+class Microphone(Source):
     """`device` is a name or a part of one, and is looked up at every start."""
 
     def __init__(
@@ -56,7 +56,7 @@ class Microphone:
         timeout: float | None = None,
     ) -> None:
         self.name = "the default input" if device is None else repr(device)
-        self.patience = replace(PATIENCE, timeout=timeout or PATIENCE.timeout)
+        self.timing = replace(TIMING, timeout=timeout or TIMING.timeout)
         self._request = {"device": device, "rate": rate, "least_channels": least_channels}
         self._capture: _Capture | None = None
         self._format: dict[str, Any] | None = None
@@ -68,7 +68,7 @@ class Microphone:
         assert self._capture
         return self._format is None and self._capture.child.working()
 
-    def read(self, wait: float) -> Block | None:
+    def read(self, wait: float, due: int) -> Block | None:
         assert self._capture
         if self._format is None:
             self._format = self._capture.answer(wait)

@@ -12,10 +12,10 @@ import numpy as np
 from edgeasc.errors import EdgeascError
 from edgeasc.features.pcm import MAX_CHANNELS
 from edgeasc.sources.child import Child
-from edgeasc.sources.live import Block, InputLost, Patience
+from edgeasc.sources.source import Block, InputLost, Source, Timing
 
 # Streams come in bursts, so a late block is no sign of loss until it is as late as a stall.
-PATIENCE = Patience(timeout=10.0, jitter=10.0, longest_pause=4.0)
+TIMING = Timing(timeout=10.0, jitter=10.0, longest_pause=4.0)
 BLOCKS_PER_SECOND = 10
 MAX_URL_BYTES = 3000
 
@@ -35,7 +35,7 @@ def public_part(url: str) -> str:
     return clear[1] + clear[2] if clear else "the URL"
 
 
-class UrlStream:
+class UrlStream(Source):
     def __init__(self, url: str, *, timeout: float | None = None) -> None:
         scheme, colon, rest = url.strip().partition(":")
         self._url = url = scheme.lower() + colon + rest
@@ -49,7 +49,7 @@ class UrlStream:
         if not (program := shutil.which("ffmpeg")):
             raise EdgeascError("a URL needs ffmpeg: run sudo apt install ffmpeg")
         self.name = public_part(url)
-        self.patience = replace(PATIENCE, timeout=timeout, jitter=timeout) if timeout else PATIENCE
+        self.timing = replace(TIMING, timeout=timeout, jitter=timeout) if timeout else TIMING
         protocols = f"{_PROTOCOLS},{scheme.lower()}"
         self._command = [program, *_INPUT.split(), "-protocol_whitelist", protocols]
         self._command += ["-i", "pipe:0", *_OUTPUT.split()]
@@ -64,15 +64,12 @@ class UrlStream:
             "option rtsp_flags prefer_tcp\noption allowed_media_types audio\n"
             "option analyzeduration 500000\n"
             # So that ffmpeg ends by itself if the daemon is killed during a stall.
-            f"option rw_timeout {round(3e6 * self.patience.timeout)}\n"
+            f"option rw_timeout {round(3e6 * self.timing.timeout)}\n"
         )
         with suppress(BrokenPipeError), self._child.stdin as stdin:
             stdin.write(playlist.encode())
 
-    def opening(self) -> bool:
-        return False  # ffmpeg polls a stalled server, so it always looks busy.
-
-    def read(self, wait: float) -> Block | None:
+    def read(self, wait: float, due: int) -> Block | None:
         assert self._child
         try:
             if self._format is None:

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable
-from datetime import datetime
 
 from edgeasc.daemon.timeline import IN_FLIGHT_SECONDS
-from edgeasc.events import Event
+from edgeasc.events import Decided, Event, Gap, SoundEnd, SoundStart, SpeechEnd, SpeechStart
 from edgeasc.timing import HOP_SECONDS, SEGMENT_SECONDS
 from edgeasc_sim.device import Device, VirtualClock
 from edgeasc_sim.scenario import Scenario
@@ -20,9 +19,7 @@ Observer = Callable[[Event, float], None]
 
 
 class Audit:
-    """The daemon's `Output`. It also charges the virtual clock for each decision."""
-
-    depth = dropped = 0
+    """A sink. It also charges the virtual clock for each decision."""
 
     def __init__(
         self, scenario: Scenario, device: Device, clock: VirtualClock, observe: Observer
@@ -39,30 +36,36 @@ class Audit:
         self.covered = 0.0
         self._covered_truly: float | None = None
         self._gap_seconds: float | None = 0.0
-        self._speaking = False
+        self._open: set[str | None] = set()
+        """The sounds that are on, and None during speech."""
 
-    def troubles(self) -> list[str]:
-        return []
+    def close(self) -> None:
+        pass
 
-    def publish(self, events: list[Event]) -> None:
+    def send(self, events: list[Event]) -> None:
         clock, scenario = self._clock, self._scenario
         for event in events:
-            self.counts[event["type"]] += 1
-            moment = datetime.fromisoformat(event["time"]).timestamp() - clock.wall_offset
-            match event["type"]:
-                case "decision":
+            self.counts[event.type] += 1
+            assert event.time is not None
+            moment = event.time - clock.wall_offset
+            match event:
+                case Decided():
                     clock.sleep(scenario.hop_ms * scenario.slowdown / 1000)
                     self.latencies[round(1000 * (clock.now - moment))] += 1
-                    self._decision(event["t"], moment)
-                case "gap":
+                    self._decision(event.t, moment)
+                case Gap():
                     self._gap(event)
-                case "speech_start" | "speech_end" as kind:
-                    self._expect(self._speaking == (kind == "speech_end"), "unpaired speech event")
-                    self._speaking = kind == "speech_start"
+                case SpeechStart() | SpeechEnd() | SoundStart() | SoundEnd():
+                    what, ends = (
+                        getattr(event, "sound", None),
+                        isinstance(event, SpeechEnd | SoundEnd),
+                    )
+                    self._expect((what in self._open) == ends, "a start or an end has no partner")
+                    self._open ^= {what}
             self._observe(event, moment)
 
     def finish(self, seconds: float) -> None:
-        self._expect(not self._speaking, "speech left open")
+        self._expect(not self._open, "speech or a sound is left open")
         if self._covered_truly is not None:
             tail = seconds - self._covered_truly - (self._gap_seconds or 0)
             self._expect(tail <= IN_FLIGHT_SECONDS + self._tolerance, "the end is missing")
@@ -99,12 +102,12 @@ class Audit:
         self._expect(whole, "a segment spans lost audio, or is misdated")
         self.covered, self._covered_truly, self._gap_seconds = t, moment, None
 
-    def _gap(self, event: Event) -> None:
-        self._expect(event["t"] == self.covered, "t is neither decided nor in a gap")
-        self._expect(not self._speaking, "speech runs through a gap")
-        self.lost[event["reason"]] += event["duration"]
-        self.covered += event["duration"]
-        self._gap_seconds = event["duration"]
+    def _gap(self, event: Gap) -> None:
+        self._expect(event.t == self.covered, "t is neither decided nor in a gap")
+        self._expect(not self._open, "speech or a sound runs through a gap")
+        self.lost[event.reason] += event.duration
+        self.covered += event.duration
+        self._gap_seconds = event.duration
 
     def _expect(self, condition: bool, violation: str) -> None:
         if not condition:

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from edgeasc.sources.live import Block, InputLost
-from edgeasc.sources.microphone import PATIENCE
+from edgeasc.sources.microphone import TIMING
+from edgeasc.sources.source import Block, InputLost, Source
 from edgeasc_sim.scenario import Fault, Scenario
 from edgeasc_sim.signal_path import Converter, Room
 
@@ -34,7 +34,7 @@ class VirtualClock:
         self.now += seconds
 
 
-class Device:
+class Device(Source):
     """DMA moves periods into a finite buffer, from which a capture process takes whole blocks.
 
     Its first stream begins `lead_in` samples before the recording does.
@@ -45,7 +45,7 @@ class Device:
     def __init__(self, scenario: Scenario, room: Room, clock: VirtualClock, lead_in: int) -> None:
         self._scenario, self._room, self._clock = scenario, room, clock
         slack = (scenario.buffer_ms - scenario.read_ms) / 1000
-        self.patience = replace(PATIENCE, jitter=slack)
+        self.timing = replace(TIMING, jitter=slack)
         self._convert = Converter(scenario)
         self._random = random.Random(scenario.seed)
         self.true_rate = scenario.rate * (1 + scenario.drift_ppm / 1e6)
@@ -74,13 +74,10 @@ class Device:
         self._unplugged, self._hung = now < self._until["unplug"], now < self._until["hang"]
         self._overrun = False
 
-    def opening(self) -> bool:
-        return False
-
     def stop(self) -> None:
         self._hung = True
 
-    def read(self, wait: float) -> Block | None:
+    def read(self, wait: float, due: int) -> Block | None:
         clock = self._clock
         deadline = clock.now + wait
         while True:

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from edgeasc.daemon.deciding import Choices, Decider
-from edgeasc.daemon.loop import Daemon
-from edgeasc.daemon.replay import Replay
+from edgeasc.daemon.pipeline import Pipeline
 from edgeasc.errors import EdgeascError
-from edgeasc.events import Event
-from edgeasc.sources.file import open_audio
+from edgeasc.events import Decided, Event, Gap, Status
+from edgeasc.sources.file import blocks, open_audio
 from edgeasc.timing import HOPS_PER_SECOND, SEGMENT_SECONDS, hop_boundary
 from edgeasc_sim.audit import Audit, Observer
 from edgeasc_sim.device import Device, VirtualClock
@@ -30,24 +29,24 @@ def run_daemon(
     """Run for `seconds` of virtual time."""
     clock = clock or VirtualClock()
     # The daemon leaves out the start of its first block. Let the recording begin after that.
-    due = Decider.load(choices).engine(scenario.rate).samples_due
+    decider = Decider.load(choices)
+    due = decider.engine(scenario.rate).samples_due
     hop = hop_boundary(1, scenario.rate)
     block = scenario.read_ms * scenario.rate / 1000
     device = Device(scenario, room, clock, round(block - due) % hop if block >= hop else 0)
     audit = Audit(scenario, device, clock, observe)
-    daemon = Daemon(device, choices, audit, clock=clock)
+    pipeline = Pipeline(device, decider, clock=clock)
+    pipeline.sinks.add(audit)
 
     def suffered(fault: Fault) -> None:
         if fault.kind == "reload":
-            daemon.reload()
+            pipeline.reload(decider)
         on_fault(fault)
 
-    def stop_at_the_end() -> None:
-        if clock.now >= seconds:
-            daemon.stop()
-
     device.on_fault = suffered
-    daemon.run(stop_at_the_end)
+    while clock.now < seconds:
+        pipeline.turn()
+    pipeline.close()
     audit.finish(seconds)
     return audit
 
@@ -88,13 +87,13 @@ def simulate(path: str, scenario: Scenario, choices: Choices) -> tuple[dict[str,
 
     def observe(event: Event, moment: float) -> None:
         t = moment * speed
-        if event["type"] == "decision":
+        if isinstance(event, Decided):
             latency = 1000 * (clock.now - moment)
-            trace.simulated.append(Answer(t, event["scene"], event["speech"], latency))
-        elif event["type"] == "gap":
-            trace.gaps.append((t, event["duration"]))
-        elif event["type"] == "status":
-            trace.statuses.append((t, event["message"]))
+            trace.simulated.append(Answer(t, event.decision.scene, event.decision.speech, latency))
+        elif isinstance(event, Gap):
+            trace.gaps.append((t, event.duration))
+        elif isinstance(event, Status):
+            trace.statuses.append((t, event.message))
 
     with open_audio(path) as audio:
         room = RecordedRoom(audio, scenario.rate)
@@ -127,14 +126,13 @@ def simulate(path: str, scenario: Scenario, choices: Choices) -> tuple[dict[str,
 def _replay_cleanly(path: str, choices: Choices) -> Trace:
     trace = Trace()
 
-    def keep(events: list[Event]) -> None:
-        decisions = (event for event in events if event["type"] == "decision")
-        trace.clean += (Answer(each["t"], each["scene"], each["speech"]) for each in decisions)
-
     with open_audio(path) as audio:
         if audio.live or path == "-":
             raise EdgeascError("the recording is played twice: name a file, not a pipe")
-        Replay(audio, Decider.load(choices)).run(keep)
+        engine = Decider.load(choices).engine(audio.rate)
+        for block in blocks(audio):
+            trace.clean += (Answer(each.t, each.scene, each.speech) for each in engine.push(block))
+        trace.clean += (Answer(each.t, each.scene, each.speech) for each in engine.flush())
     if not trace.clean:
         raise EdgeascError(f"{path} is too short: a decision needs {SEGMENT_SECONDS} s of audio")
     trace.seconds = trace.clean[-1].t

@@ -19,7 +19,7 @@ from support import ROOT, refusal, run
 
 from edgeasc.daemon.deciding import Choices
 from edgeasc.daemon.timeline import Timeline
-from edgeasc.events import EventTracker
+from edgeasc.events import EventDetector
 
 
 def play(seconds, *faults, **device):
@@ -31,7 +31,7 @@ def play(seconds, *faults, **device):
         Choices(),
         lambda first, count: sound[first % (len(sound) // 2) :][:count],
         seconds,
-        observe=lambda event, moment: events.append(event | {"moment": moment}),
+        observe=lambda event, moment: events.append(event.to_dict() | {"moment": moment}),
     )
     return audit, events
 
@@ -102,7 +102,7 @@ def test_only_a_stall_that_outlasts_the_buffer_loses_audio():
     ("owner", "method", "broken", "violation"),
     [
         (Timeline, "interrupt", lambda *_: [], "a segment spans lost audio, or is misdated"),
-        (EventTracker, "close", lambda *_: [], "speech left open"),
+        (EventDetector, "close", lambda *_: [], "speech or a sound is left open"),
     ],
 )
 def test_the_audit_catches_a_broken_daemon(monkeypatch, owner, method, broken, violation):

@@ -5,14 +5,14 @@ import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import numpy as np
 from support import EDGEASC, ROOT
 
 from edgeasc.engine import Decision, Detail, Engine
-from edgeasc.events import EventTracker
+from edgeasc.events import EventDetector, Gap, Status
+from edgeasc.faults import Faults
 from edgeasc.inference.model_file import save_model
 from edgeasc.sinks import Load
 
@@ -42,6 +42,9 @@ def model_of(labels):
 class FakeStream:
     model: SimpleNamespace = field(default_factory=lambda: model_of(("cafe", "park", "rain")))
     live: bool = True
+    name: str | None = None
+    sounds: tuple[str, ...] = ()
+    faults: Faults = field(default_factory=Faults)
 
     def load(self):
         return Load(processing_seconds=1.5, queue_depth=7, reconnects=2, dropped_events=3)
@@ -54,7 +57,7 @@ class Script:
         self.labels, self.origin = labels, origin
         self.t = 0.0
         self._fresh = True
-        self._tracker = EventTracker()
+        self._tracker = EventDetector()
 
     def hear(self, scene, seconds, *, speech=False, level=-40.0, score=0.8, embedding=None):
         rest = (1 - score) / (len(self.labels) - 1)
@@ -71,17 +74,17 @@ class Script:
         return self._dated(self._tracker.push(decisions))
 
     def lose(self, seconds):
-        gap = {"type": "gap", "t": self.t, "duration": seconds, "reason": "disconnect"}
+        gap = Gap(self.t, seconds, "disconnect")
         self.t, self._fresh = self.t + seconds, True
         return self._dated([*self._tracker.close(), gap])
 
     def status(self, state, message="news"):
-        return self._dated([{"type": "status", "t": self.t, "input": state, "message": message}])
+        return self._dated([Status(self.t, state, message)])
 
     def _dated(self, events):
         if self.origin is not None:
             for event in events:
-                event["time"] = datetime.fromtimestamp(self.origin + event["t"], UTC).isoformat()
+                event.time = self.origin + event.t
         return events
 
 

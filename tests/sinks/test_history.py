@@ -83,7 +83,7 @@ def test_spans_and_totals_equal_the_audio_however_writes_fall(monkeypatch, plan,
         heard[scene] += seconds * 1000
     sent += script.lose(1)
     del heard[None]
-    spoken = 1000 * sum(event["duration"] for event in sent if event["type"] == "speech_end")
+    spoken = 1000 * sum(event.duration for event in sent if event.type == "speech_end")
 
     history = Recorder(IN_MEMORY)
     for start in range(0, len(sent), size):

@@ -71,7 +71,7 @@ def entities(subscriber):
 
 def changes(sent):
     readings = Readings()
-    return [(event["t"], readings.values) for event in sent if readings.push(event)]
+    return [(event.t, readings.values) for event in sent if readings.push(event)]
 
 
 def test_discovery_keeps_to_home_assistants_rules():
@@ -232,7 +232,7 @@ def test_a_cameras_password_has_no_part_in_the_topics(broker, watch):
     subscriber = watch()
     for url in ("rtsp://me:old@localhost/1", "rtsp://me:new@localhost/1", "rtsp://localhost/2"):
         options = {"quiet": True, "mqtt": broker.url, "mqtt_discovery_prefix": "ha", "url": url}
-        with closing(*open_sinks(options, FakeStream(live=False))) as sink:
+        with closing(*open_sinks([(options, FakeStream(live=False))])[0]) as sink:
             sink.send([])
     eventually(lambda: payloads(subscriber, "/availability").count("offline") == 3)
     first, second, third = (topic for topic, _ in subscriber.messages if "config" in topic)

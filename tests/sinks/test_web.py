@@ -72,7 +72,7 @@ def test_the_stream_begins_with_the_state_and_gives_detail_only_when_asked(serve
     assert backlog[0]["embedding"] == [0.25, 0.75]
 
     web.send(sent := script.hear("park", 0.5, speech=True))
-    expected = [{key: event[key] for key in event if key != "detail"} for event in sent]
+    expected = [event.to_dict() for event in sent]
     assert list(islice((e for e in plain if e["type"] != "state"), len(sent))) == expected
 
 
@@ -166,7 +166,7 @@ def test_it_binds_to_loopback_and_any_other_address_needs_a_good_token():
 )
 def test_bad_settings_are_refused_before_any_sink_is_opened(tmp_path, options, cause):
     with pytest.raises(EdgeascError, match=cause):
-        open_sinks({"quiet": True, "history": tmp_path / "h.db", **options}, FakeStream())
+        open_sinks([({"quiet": True, "history": tmp_path / "h.db", **options}, FakeStream())])
     assert not list(tmp_path.iterdir())
 
 
@@ -201,7 +201,7 @@ def test_stalled_clients_are_cut_off_and_a_reading_one_misses_nothing(serve, sta
     times = (event["t"] for event in reader if event["type"] == "decision")
     for _ in range(60):
         web.send(sent := script.hear("cafe", 5))
-        expected = [event["t"] for event in sent if event["type"] == "decision"]
+        expected = [event.t for event in sent if event.type == "decision"]
         assert list(islice(times, len(expected))) == expected
     eventually(lambda: metrics(web.port)["edgeasc_web_clients",] == 1)
 

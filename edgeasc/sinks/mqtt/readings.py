@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from edgeasc.events import Event
+from edgeasc.engine import Decision
+from edgeasc.events import Decided, Event, Gap, Status
 from edgeasc.sinks.latest import Latest
 
 SPEECH_CONFIRM_SECONDS = 1.0
@@ -56,14 +57,14 @@ class Readings:
             self._next_look = self._power = self._hops = 0
             self._wanted = self._absent()
             return self.interrupt()
-        if event["type"] == "gap":
+        if isinstance(event, Gap):
             return self.interrupt()
-        if event["type"] == "decision":
-            self._wanted = self._wanted | self._decided(event)
-        elif event["type"] == "status":
+        if isinstance(event, Decided):
+            self._wanted = self._wanted | self._decided(event.decision)
+        elif isinstance(event, Status):
             self._wanted = self._wanted | {"input": self._latest.input}
 
-        old, new, t = self.values, self._wanted, self._latest.decision["t"]
+        old, new, t = self.values, self._wanted, self._latest.decision.t
         if new == old or not self._allowance.grants(old, new, t):
             return False
         if new["level"] != old["level"]:
@@ -81,20 +82,20 @@ class Readings:
         unknown = dict.fromkeys(("scene", "confidence", "level"))
         return {**unknown, "speech": False, "input": self._latest.input}
 
-    def _decided(self, decision: Event) -> Values:
-        t, scene = decision["t"], decision["scene"]
-        if decision["speech"]:
+    def _decided(self, decision: Decision) -> Values:
+        t, scene = decision.t, decision.scene
+        if decision.speech:
             # One hop alone is more often a clatter than a word, and would set off automations.
             if t < self._speech_until or t - self._last_speech <= SPEECH_CONFIRM_SECONDS:
                 self._speech_until = t + SPEECH_HOLD_SECONDS
             self._last_speech = t
         values = {"scene": scene, "speech": t < self._speech_until, "input": self._latest.input}
-        score = decision["scene_scores"].get(scene)
+        score = decision.scene_scores.get(scene)
         confidence = None if score is None else round(100 * score)
         if scene != self._wanted["scene"]:
             values["confidence"] = confidence
 
-        self._power += 10 ** (decision["level_dbfs"] / 10)
+        self._power += 10 ** (decision.level_dbfs / 10)
         self._hops += 1
         if t >= self._next_look:
             level = round(10 * math.log10(self._power / self._hops))

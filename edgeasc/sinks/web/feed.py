@@ -2,10 +2,11 @@
 
 import asyncio
 import base64
+import json
 import math
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,10 +14,9 @@ from typing import Any
 import numpy as np
 
 from edgeasc import __version__
-from edgeasc.events import Event
+from edgeasc.events import Decided, Event, Gap, Status
 from edgeasc.sinks import Stream
 from edgeasc.sinks.gammatonegram import BANK, decibels, frequency_ticks
-from edgeasc.sinks.json_lines import printed, to_json
 from edgeasc.sinks.latest import Latest
 from edgeasc.sinks.trouble import Trouble
 from edgeasc.timing import HOPS_PER_SECOND
@@ -74,7 +74,7 @@ class Feed:
             "type": "state",
             "name": self._name,
             "version": __version__,
-            "decision": latest.decision and printed(latest.decision),
+            "decision": latest.decision and latest.decision.to_dict(),
             "speaking": latest.speaking,
             "healthy": self.healthy,
             "input": latest.input,
@@ -91,12 +91,12 @@ class Feed:
         before = self.latest.input
         for event in events:
             self.latest.push(event)
-        if decisions := [event for event in events if event["type"] == "decision"]:
+        if decisions := [event for event in events if isinstance(event, Decided)]:
             self._backlog += decisions
             self._decided_at = time.monotonic()
         self._broadcast(events)
         # A reload, which may change the labels, is a status too.
-        if self.latest.input != before or any(e["type"] in ("gap", "status") for e in events):
+        if self.latest.input != before or any(isinstance(e, Gap | Status) for e in events):
             self.broadcast_state()
 
     def broadcast_state(self) -> None:
@@ -118,7 +118,7 @@ class Feed:
         finally:
             self.subscribers.remove(subscriber)
 
-    def _broadcast(self, events: list[Event]) -> None:
+    def _broadcast(self, events: Sequence[Event | dict[str, Any]]) -> None:
         encoded: dict[bool, bytes] = {}
         for subscriber in self.subscribers:
             if subscriber.detail not in encoded:
@@ -126,16 +126,16 @@ class Feed:
             subscriber.offer(encoded[subscriber.detail])
 
 
-def _messages(events: list[Event], detail: bool) -> bytes:
-    shown = map(_with_detail, events) if detail else events
-    return "".join(f"data: {to_json(event)}\n\n" for event in shown).encode()
+def _messages(events: Sequence[Event | dict[str, Any]], detail: bool) -> bytes:
+    shown = (_shown(event, detail) if isinstance(event, Event) else event for event in events)
+    return "".join(f"data: {json.dumps(event)}\n\n" for event in shown).encode()
 
 
-def _with_detail(event: Event) -> Event:
-    if (detail := event.get("detail")) is None:
-        return event
+def _shown(event: Event, with_detail: bool) -> dict[str, Any]:
+    if not (with_detail and isinstance(event, Decided) and (detail := event.decision.detail)):
+        return event.to_dict()
     half_decibels = (2 * (decibels(detail.bands) - LOWEST_DB)).clip(0, 255).astype(np.uint8)
-    return event | {
+    return event.to_dict() | {
         "bands": base64.b64encode(half_decibels.tobytes()).decode(),
         "embedding": [round(value, 3) for value in detail.embedding.tolist()],
     }

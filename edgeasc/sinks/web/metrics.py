@@ -42,7 +42,8 @@ class _FeedCollector(Collector):
         sinks = ((sink, trouble.message is None) for sink, trouble in feed.troubles.items())
         yield _gauges("sink_up", "0 while a sink has a fault.", "sink", sinks)
 
-        if decision := latest.decision:
+        if latest.decision:
+            decision = latest.decision.to_dict()
             scores = decision["scene_scores"]
             scenes = ((scene, scene == decision["scene"]) for scene in possible_scenes(scores))
             yield _gauge("level_dbfs", "The level of the last 250 ms.", decision["level_dbfs"])

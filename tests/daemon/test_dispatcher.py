@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from sinks.rigs import Script, eventually
 
 from edgeasc.daemon import log
-from edgeasc.daemon.outlets import MOST_EVENTS, Outlets
+from edgeasc.daemon.dispatcher import MOST_EVENTS, Dispatcher
+from edgeasc.faults import Faults
 
 
 class Kept:
@@ -20,7 +21,7 @@ class Kept:
 
     def send(self, events):
         self.free.wait()
-        self.events += events
+        self.events += [event.to_dict() for event in events]
 
     def close(self):
         self.closed = True
@@ -28,19 +29,20 @@ class Kept:
 
 @given(st.lists(st.sampled_from(["talk", "cafe", "park", "gap"]), min_size=20, max_size=40))
 def test_a_stalled_sink_has_a_bounded_queue_and_is_told_what_it_missed(steps):
-    script, outlets, stalled = Script(origin=2e9), Outlets(), Kept()
-    outlets.add(stalled)
-    outlets.publish(script.hear("rain", 100))
-    eventually(lambda: not outlets.depth)
+    script, stalled, news = Script(origin=2e9), Kept(), []
+    sinks = Dispatcher(Faults(news.append), queued=True)
+    sinks.add(stalled)
+    sinks.publish(script.hear("rain", 100))
+    eventually(lambda: not sinks.depth)
     for step in steps:
         scene, speech = ("rain", True) if step == "talk" else (step, False)
-        outlets.publish(script.lose(3) if step == "gap" else script.hear(scene, 20, speech=speech))
-        assert outlets.depth <= MOST_EVENTS
+        sinks.publish(script.lose(3) if step == "gap" else script.hear(scene, 20, speech=speech))
+        assert sinks.depth <= MOST_EVENTS
     for _ in range(4):
-        outlets.publish(script.hear("park", 50))
-    assert "too slow" in outlets.troubles()[0]
+        sinks.publish(script.hear("park", 50))
+    assert "too slow" in news[0]
     stalled.free.set()
-    outlets.close()
+    sinks.close()
     eventually(lambda: stalled.closed)
     assert_whole(stalled.events)
     assert "slow output" in {gap["reason"] for gap in of(stalled.events, "gap")}
@@ -53,18 +55,19 @@ def test_a_sink_on_a_full_disk_is_named_once_and_the_others_lose_nothing():
         def send(self, events):
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    outlets, full, fine = Outlets(), Full(), Kept()
+    full, fine, news = Full(), Kept(), []
+    sinks = Dispatcher(Faults(news.append), queued=True)
     fine.free.set()
-    outlets.add(full)
-    outlets.add(fine)
+    sinks.add(full)
+    sinks.add(fine)
     script = Script(origin=2e9)
-    outlets.publish(sent := script.hear("cafe", 5))
-    assert eventually(outlets.troubles) == ["the Full output failed: No space left on device"]
-    outlets.publish(more := script.hear("cafe", 5))
-    outlets.close()
+    sinks.publish(sent := script.hear("cafe", 5))
+    eventually(lambda: news)
+    sinks.publish(more := script.hear("cafe", 5))
+    sinks.close()
     eventually(lambda: full.closed and fine.closed)
-    assert not outlets.troubles()
-    assert fine.events == sent + more
+    assert news == ["the Full output failed: No space left on device"]
+    assert fine.events == [event.to_dict() for event in sent + more]
 
 
 def test_a_flapping_input_cannot_flood_the_log_and_its_last_state_is_logged(caplog, monkeypatch):

@@ -1,4 +1,4 @@
-"""What the daemon asks of an input that runs in real time."""
+"""What a pipeline asks of its input."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -15,37 +15,46 @@ class Block(NamedTuple):
     samples: Floats
     """(n, channels), valid until the next read."""
     rate: int
-    captured: float
+    captured: float | None = None
     """When it reached this machine, on the monotonic clock: never before its last sample."""
     overrun: bool = False
     """Audio is missing before it or inside it."""
+    position: int | None = None
+    """Where it begins, in samples, if the input keeps its own time as a file does."""
 
 
 @dataclass(frozen=True)
-class Patience:
-    """How long to put up with an input, in seconds."""
+class Timing:
+    """How audio comes from a live input, in seconds."""
 
     timeout: float
-    """Without audio, before it is opened afresh."""
+    """After this long without audio, the input is opened afresh."""
     jitter: float
     """A block that is later than this follows lost audio."""
     longest_pause: float
     """Between attempts to open it."""
+    bursts: bool = False
+    """Audio may come long before it is due, and can be left to wait."""
 
 
 class Source(Protocol):
     name: str
     """For messages, so it holds no secret."""
-    patience: Patience
+    timing: Timing | None
+    """None for a recording, which waits for its reader and is never opened again."""
 
     def start(self) -> None:
         """Begin to open the input, and return at once."""
 
     def opening(self) -> bool:
         """Whether it is seen to be at work on opening the input: slow, but not hung."""
+        return False
 
-    def read(self, wait: float) -> Block | None:
-        """The next block, or None after `wait` seconds. Raises `InputLost`."""
+    def read(self, wait: float, due: int) -> Block | None:
+        """The next block, or None after `wait` seconds. Raises `InputLost`, or else `EOFError`.
+
+        `due` samples would complete a hop, so to wait for more than those delays a decision.
+        """
 
     def stop(self) -> None:
         """Let go of everything, whatever state it is in."""

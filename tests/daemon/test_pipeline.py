@@ -1,4 +1,4 @@
-"""The loop in virtual time, on inputs that follow a script."""
+"""The pipeline in virtual time, on inputs that follow a script."""
 
 from datetime import datetime
 from itertools import pairwise
@@ -9,26 +9,26 @@ from daemon.rigs import assert_whole, of, talk, tone
 from edgeasc_sim.device import VirtualClock
 
 from edgeasc import Engine
-from edgeasc.daemon.deciding import Choices
-from edgeasc.daemon.loop import Daemon
+from edgeasc.daemon.deciding import Choices, Decider
+from edgeasc.daemon.pipeline import Pipeline
 from edgeasc.sources import microphone, url
-from edgeasc.sources.live import Block, InputLost
+from edgeasc.sources.source import Block, InputLost
 
 RATE = 16_000
 
 
 class Rig:
-    """Both the source and the output. `script` yields blocks and errors, each with its time."""
+    """Both the source and the sink. `script` yields blocks and errors, each with its time."""
 
     name = "it"
-    depth = dropped = 0
 
-    def __init__(self, script, patience=microphone.PATIENCE, clock=None, **choices):
-        self.clock, self.patience = clock or VirtualClock(), patience
+    def __init__(self, script, timing=microphone.TIMING, clock=None, **choices):
+        self.clock, self.timing = clock or VirtualClock(), timing
         self.events, self.starts, self.beats = [], [], []
         self._script = list(script)
-        self._daemon = Daemon(self, Choices(**choices), self, clock=self.clock)
-        self._daemon.run(lambda: self.beats.append(self.clock.now))
+        self.pipeline = Pipeline(self, Decider.load(Choices(**choices)), clock=self.clock)
+        self.pipeline.sinks.add(self)
+        self.pipeline.run()
         assert_whole(self.events)
 
     def start(self):
@@ -40,9 +40,9 @@ class Rig:
     def stop(self):
         pass
 
-    def read(self, wait):
+    def read(self, wait, due):
         if not self._script:
-            return self._daemon.stop()
+            return self.pipeline.stop()
         if self._script[0][0] > self.clock.now + wait:
             return self.clock.sleep(wait)
         moment, item = self._script.pop(0)
@@ -51,11 +51,12 @@ class Rig:
             raise item
         return item
 
-    def publish(self, events):
-        self.events += events
+    def send(self, events):
+        self.beats.append(self.clock.now)
+        self.events += [event.to_dict() for event in events]
 
-    def troubles(self):
-        return []
+    def close(self):
+        pass
 
     def states(self):
         return [event["input"] for event in of(self.events, "status")]
@@ -123,14 +124,14 @@ def test_retries_back_off_to_a_cap_and_say_why_once():
 
 
 def test_a_stream_that_is_held_up_and_catches_up_has_no_gap():
-    rig = Rig([*heard(tone(RATE, 2)), *heard(tone(RATE, 30), 2, held_until=8)], url.PATIENCE)
+    rig = Rig([*heard(tone(RATE, 2)), *heard(tone(RATE, 30), 2, held_until=8)], url.TIMING)
     assert not of(rig.events, "gap")
     assert rig.dated(of(rig.events, "decision")[-1]) == pytest.approx(32, abs=0.01)
 
 
-@pytest.mark.parametrize(("patience", "lost"), [(url.PATIENCE, 4), (microphone.PATIENCE, 0.4)])
-def test_a_loss_that_nobody_flags_is_a_gap_once_the_delay_stays(patience, lost):
-    rig = Rig([*heard(tone(RATE, 2)), *heard(tone(RATE, 15), 2 + lost)], patience)
+@pytest.mark.parametrize(("timing", "lost"), [(url.TIMING, 4), (microphone.TIMING, 0.4)])
+def test_a_loss_that_nobody_flags_is_a_gap_once_the_delay_stays(timing, lost):
+    rig = Rig([*heard(tone(RATE, 2)), *heard(tone(RATE, 15), 2 + lost)], timing)
     (gap,) = of(rig.events, "gap")
     assert gap["duration"] == pytest.approx(lost, abs=0.25)
     assert rig.dated(of(rig.events, "decision")[-1]) == pytest.approx(17 + lost, abs=0.01)
@@ -138,18 +139,6 @@ def test_a_loss_that_nobody_flags_is_a_gap_once_the_delay_stays(patience, lost):
 
 def test_a_backlog_loses_its_oldest_audio():
     late = [(max(moment, 8), block) for moment, block in heard(tone(RATE, 8), 2)]
-    patient = microphone.Microphone(timeout=60).patience
+    patient = microphone.Microphone(timeout=60).timing
     (gap,) = of(Rig([*heard(tone(RATE, 2)), *late], patient).events, "gap")
     assert (gap["t"], gap["duration"], gap["reason"]) == (2, 5.25, "backlog")
-
-
-def test_the_watchdog_starves_while_the_engine_hangs(monkeypatch):
-    push, clock = Engine.push, VirtualClock()
-
-    def hanging(engine, samples):
-        if engine.position == RATE:
-            clock.sleep(100)
-        return push(engine, samples)
-
-    monkeypatch.setattr(Engine, "push", hanging)
-    assert max(np.diff(Rig(heard(tone(RATE, 2)), clock=clock).beats)) >= 100

@@ -1,0 +1,197 @@
+"""One input's way from source to sinks: read, decide, publish."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from edgeasc.daemon.clock import Clock, unix_time
+from edgeasc.daemon.deciding import Decider
+from edgeasc.daemon.dispatcher import Dispatcher
+from edgeasc.daemon.health import ADVICE, Health
+from edgeasc.daemon.supervisor import Supervisor
+from edgeasc.daemon.timeline import Timeline
+from edgeasc.errors import EdgeascError
+from edgeasc.events import Decided, Event, EventDetector, ModelChange, Notice, Status
+from edgeasc.faults import Faults
+from edgeasc.sinks import Load, Sink
+from edgeasc.sources.source import Block, InputLost, Source
+
+if TYPE_CHECKING:
+    from edgeasc.engine import Engine
+    from edgeasc.inference.models import SceneModel, SoundModel
+
+
+class Pipeline:
+    """Decides on `source` until it ends or is stopped. It is also the `Stream` that sinks see.
+
+    `rate` is a recording's, `channel` counts from 1, and `tap` sees each block first. `stop`,
+    `reload` and `swap` only leave a note, so signal handlers and other threads may call them.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        decider: Decider,
+        *,
+        name: str | None = None,
+        live: bool = True,
+        rate: int = 16_000,
+        channel: int | None = None,
+        tap: Callable[[Block], None] | None = None,
+        queued: bool = False,
+        clock: Clock = time,
+    ) -> None:
+        self.name, self.live, self.configured = name, live, decider
+        self._source, self._channel, self._tap, self._clock = source, channel, tap, clock
+        self._notes: deque[Callable[[], list[Event]]] = deque()
+        self._taught: dict[str, Any] = {}
+        self.faults = Faults(self._announce) if source.timing else Faults()
+        self.sinks = Dispatcher(self.faults, queued=queued)
+        self._supervisor = Supervisor(source, clock)
+        detector = EventDetector(decider.choices.hangover)
+        self._timeline = Timeline(self._make_engine, rate, detector, clock, source.timing)
+        self._health = Health()
+        self._input, self._why_waiting = "waiting", ""
+        self._processing_seconds = 0.0
+        self.stopped = False
+        self.turns = 0
+        """It stands still only if the pipeline hangs."""
+
+    @property
+    def model(self) -> "SceneModel":
+        return self._timeline.engine.model
+
+    @property
+    def sound_model(self) -> "SoundModel | None":
+        return self._timeline.engine.sound_model
+
+    @property
+    def sounds(self) -> tuple[str, ...]:
+        return self._timeline.engine.sounds
+
+    @property
+    def silence_dbfs(self) -> float:
+        return self._timeline.engine.silence_dbfs
+
+    def load(self) -> Load:
+        reconnects = self._supervisor.reconnects
+        return Load(self._processing_seconds, self.sinks.depth, reconnects, self.sinks.dropped)
+
+    def connect(self, sinks: list[Sink], *, first_is_stdout: bool) -> None:
+        """It stops when the reader of standard output leaves."""
+        for index, sink in enumerate(sinks):
+            self.sinks.add(sink, self.stop if first_is_stdout and not index else None)
+
+    def stop(self) -> None:
+        self.stopped = True
+
+    def reload(self, decider: Decider) -> None:
+        """Start afresh with other configured models. What was taught stays."""
+
+        def apply() -> list[Event]:
+            self.configured = decider
+            return [*self._timeline.replace_engine(), self._model_change("reloaded the models")]
+
+        self._notes.append(apply)
+
+    def swap(
+        self, model: "SceneModel | None" = None, sound_model: "SoundModel | None" = None
+    ) -> None:
+        """Run taught models from the next hop on. None stands for the configured one."""
+
+        def apply() -> list[Event]:
+            self._taught = {"model": model, "sound_model": sound_model}
+            self._timeline.engine.swap(
+                model=model or self.configured.model,
+                sound_model=sound_model or self.configured.sound_model,
+            )
+            return [self._model_change("now using what was taught")]
+
+        if self.turns:
+            self._notes.append(apply)
+        else:
+            apply()
+
+    def run(self) -> None:
+        """Closes the source and the sinks when it ends."""
+        try:
+            with suppress(EOFError):
+                while not self.stopped:
+                    self.turn()
+        except BaseException:
+            with suppress(EdgeascError):  # A sink's failure would hide the cause.
+                self.close()
+            raise
+        self.close()
+
+    def turn(self) -> None:
+        """Act on a note, or else on the next block, for which it waits a fraction of a second."""
+        self.turns += 1
+        self._publish(self._notes.popleft()() if self._notes else self._read())
+
+    def close(self) -> None:
+        self._supervisor.close()
+        self._publish(self._timeline.close())
+        self.sinks.close()
+
+    def _make_engine(self, rate: int) -> "Engine":
+        engine = self.configured.engine(rate)
+        if self._taught:
+            engine.swap(**self._taught)
+        return engine
+
+    def _publish(self, events: list[Event]) -> None:
+        if self.name is not None:
+            for event in events:
+                event.source = self.name
+        self.sinks.publish(events)
+
+    def _read(self) -> list[Event]:
+        try:
+            block = self._supervisor.read(self._timeline.engine.samples_due)
+            return [] if block is None else self._decide(block)
+        except InputLost as error:
+            self._supervisor.drop()
+            events = self._timeline.interrupt("disconnect")
+            if str(error) != self._why_waiting:
+                self._input, self._why_waiting = "waiting", str(error)
+                events.append(self._status(Status, f"waiting for {self._source.name}: {error}"))
+            return events
+
+    def _decide(self, block: Block) -> list[Event]:
+        began, channels = time.thread_time(), block.samples.shape[1]
+        if self._channel:
+            if self._channel > channels:
+                raise InputLost(f"it has no channel {self._channel}, only {channels}")
+            block = block._replace(samples=block.samples[:, self._channel - 1 : self._channel])
+        if self._tap:
+            self._tap(block)
+        try:
+            events = self._timeline.push(block)
+        except EdgeascError as error:  # The next device or stream may be of a kind that works.
+            raise InputLost(str(error)) if self._source.timing else error from None
+        if self._source.timing:
+            events += self._check_health(block, channels, events)
+        self._processing_seconds += time.thread_time() - began
+        return events
+
+    def _check_health(self, block: Block, channels: int, events: list[Event]) -> list[Event]:
+        levels = [event.decision.level_dbfs for event in events if isinstance(event, Decided)]
+        if not levels or (state := self._health.push(block.samples, levels)) == self._input:
+            return []
+        self._input, self._why_waiting = state, ""
+        plural = "" if channels == 1 else "s"
+        news = ADVICE.get(state, f"is heard at {block.rate} Hz, in {channels} channel{plural}")
+        return [self._status(Status, f"{self._source.name} {news}")]
+
+    def _announce(self, message: str) -> None:
+        self._notes.append(lambda: [self._status(Notice, message)])
+
+    def _model_change(self, message: str) -> Event:
+        return self._status(ModelChange, message, self.model.labels, self.sounds)
+
+    def _status(self, kind: type[Status], message: str, *labels: tuple[str, ...]) -> Event:
+        now = unix_time(self._clock, self._clock.monotonic())
+        return kind(self._timeline.t, self._input, message, *labels, time=now)

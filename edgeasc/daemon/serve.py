@@ -1,0 +1,82 @@
+"""The daemon itself: every input's pipeline on a thread of its own, so that none delays another."""
+
+import ctypes
+import queue
+import signal
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+from edgeasc.daemon.deciding import Decider
+from edgeasc.daemon.pipeline import Pipeline
+from edgeasc.daemon.signals import on_stop
+from edgeasc.daemon.systemd import Notifier
+from edgeasc.errors import EdgeascError
+
+_RELOAD, _ENDED = object(), object()
+
+
+def serve(pipelines: Sequence[Pipeline]) -> None:
+    """Run until a signal, or until any pipeline ends. What one of them raises is raised here."""
+    news: queue.SimpleQueue[object] = queue.SimpleQueue()
+
+    def run(pipeline: Pipeline) -> None:
+        try:
+            pipeline.run()
+        except Exception as error:
+            news.put(error)
+        news.put(_ENDED)
+
+    def stop() -> None:
+        for pipeline in pipelines:
+            pipeline.stop()
+
+    on_stop(stop)
+    signal.signal(signal.SIGHUP, lambda *_: news.put(_RELOAD))
+    threads = [threading.Thread(target=run, args=(each,), daemon=True) for each in pipelines]
+    for thread in threads:
+        thread.start()
+    systemd, item = Notifier(), None
+    systemd.send("READY=1")
+    while item is None or item is _RELOAD:
+        if item is _RELOAD:
+            _reload(pipelines)
+        _release_memory()
+        item = _wait(news, pipelines, systemd)
+    systemd.send("STOPPING=1")
+    signal.raise_signal(signal.SIGTERM)  # Stop the others, within the same limit of time.
+    for thread in threads:
+        thread.join()
+    if isinstance(item, Exception):
+        raise item
+
+
+def _wait(
+    news: "queue.SimpleQueue[object]", pipelines: Sequence[Pipeline], systemd: Notifier
+) -> object:
+    """Feed the watchdog meanwhile, but only as long as every pipeline turns."""
+    while True:
+        turns = [pipeline.turns for pipeline in pipelines]
+        with suppress(queue.Empty):
+            return news.get(timeout=systemd.watchdog_seconds)
+        if all(each.turns > before for each, before in zip(pipelines, turns, strict=True)):
+            systemd.send("WATCHDOG=1")
+
+
+def _reload(pipelines: Sequence[Pipeline]) -> None:
+    try:
+        deciders = Decider.load_all([each.configured.choices for each in pipelines])
+        for decider in deciders:
+            decider.try_out()
+    except (EdgeascError, OSError) as error:
+        for pipeline in pipelines:
+            pipeline.faults.announce(f"kept the old models: {error}")
+    else:
+        for pipeline, decider in zip(pipelines, deciders, strict=True):
+            pipeline.reload(decider)
+
+
+def _release_memory() -> None:
+    """Loading leaves holes in the heap, which glibc keeps unless it is asked."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
