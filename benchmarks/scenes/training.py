@@ -17,7 +17,7 @@ import numpy as np
 import soundfile
 from edgeasc_export import augment
 from edgeasc_export.datasets import Recording, load_dataset
-from edgeasc_export.evaluation.clips import hear_clips
+from edgeasc_export.evaluation.clips import score_clips
 
 from benchmarks.scenes.protocol import spread
 from edgeasc import Engine
@@ -70,7 +70,7 @@ def own_places(places: Sequence[Recording], folder: Path) -> str:
             _write(data, f"place{index}", "first", audio[: OWN_SECONDS * RATE])
             later.append(_write(folder, f"place{index}", "later", audio[OWN_SECONDS * RATE :]))
         train(data, model := folder / "own.easc")
-        clips = hear_clips(load_model(model, SceneModel), later, 10).clips
+        clips = score_clips(load_model(model, SceneModel), later, 10).clips
         shares.append(float(np.mean([clip.answer == clip.recording.label for clip in clips])))
     return f"{spread(shares)}% of later clips"
 

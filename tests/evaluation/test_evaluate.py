@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from edgeasc_export.datasets import load_dataset
+from edgeasc_export.datasets import Recording, load_dataset
 from edgeasc_export.evaluation import runs
-from edgeasc_export.evaluation.changes import follow_changes
+from edgeasc_export.evaluation.streams import score_stream
 from edgeasc_export.label_tree.profile import paper, with_trees
 from noises import RATE, noise, write_noises
 from playwright.sync_api import sync_playwright
@@ -74,6 +74,7 @@ def test_a_label_named_silence_is_scored_like_any_other(model, tmp_path):
     (write_noises(tmp_path, files=2, seed=30) / "low").rename(tmp_path / "silence")
     figures = runs.evaluate_model(taught, load_dataset(tmp_path))
     assert (figures["silent_clips"], figures["classes"]["silence"]["recall"]["value"]) == (0, 1)
+    assert figures["streaming"]["cuts_followed"] == figures["streaming"]["cuts"] > 0
 
 
 def test_a_folder_around_the_labels_is_explained(tmp_path):
@@ -92,9 +93,17 @@ def test_the_delay_is_the_one_that_an_engine_shows(model, tmp_path):
     for first, second in (("low", "high"), ("high", "low")):
         decisions = Engine(model).push(np.concatenate((sounds[first], sounds[second])))
         delays.append([next(each.t - 20 for each in decisions if each.scene == second)])
-    changes = follow_changes(read_model(model), load_dataset(tmp_path), 0)
-    assert changes.cuts == 1 and changes.delays in delays
-    assert changes.steady_seconds == 2 * (20 - read_model(model).pool_seconds)
+    results = score_stream(read_model(model), load_dataset(tmp_path), 0)
+    assert results.counts["cuts"] == 1 and results.delays in delays
+    assert results.counts["hops"] == len(decisions)
+
+
+def test_a_hush_is_neither_wrong_nor_a_change(model, tmp_path):
+    sound = noise("low", 12, 7)
+    soundfile.write(tmp_path / "1.wav", np.concatenate((sound, 0 * sound, sound)), RATE, "FLOAT")
+    recordings = [Recording(tmp_path / "1.wav", "low", "1")]
+    counts = score_stream(read_model(model), recordings, 0).counts
+    assert counts["right"] > 0.8 * counts["hops"] and counts["hops"] < 4 * 30
 
 
 def test_the_report_names_leaks_fetches_nothing_and_keeps_labels_as_text(data, tmp_path):

@@ -2,20 +2,27 @@ from pathlib import Path
 
 import pytest
 from edgeasc_export.datasets import Recording
-from edgeasc_export.evaluation.changes import Changes
-from edgeasc_export.evaluation.clips import Clip
+from edgeasc_export.evaluation.clips import ScoredClip
 from edgeasc_export.evaluation.measures import clip_figures, streaming_figures
+from edgeasc_export.evaluation.streams import StreamScorer
 
 from edgeasc.engine import Decision
 
 
 def clip(name, label, score_of_a, history=(True,)):
     scores = {"a": score_of_a, "b": 1 - score_of_a}
-    return Clip(Recording(Path("/d", name), label, name), scores, "a", [*history], [*history])
+    return ScoredClip(Recording(Path("/d", name), label, name), scores, "a", [*history], [*history])
 
 
-def decisions(*scenes, start=10.0):
-    return [Decision(start + n / 4, scene, {}, False, 0, 0) for n, scene in enumerate(scenes, 1)]
+def stream_figures(*stretches, pool=0):
+    """Each stretch is a label, and the scene that is published at each of its hops."""
+    scorer, t = StreamScorer(pool), 0
+    for label, scenes in stretches:
+        scorer.begin_recording(label, t)
+        for scene in scenes:
+            t += 0.25
+            scorer.note(Decision(t, scene, {"a": 0.6, "b": 0.4}, False, 0, 0))
+    return streaming_figures([clip("1", "a", 1)], [scorer.results])
 
 
 def test_figures_equal_those_worked_by_hand():
@@ -27,23 +34,34 @@ def test_figures_equal_those_worked_by_hand():
     assert figures["balanced_accuracy"]["value"] == pytest.approx(3 / 4)
     assert figures["precision"]["value"] == pytest.approx((1 + 1 / 3) / 2)
     assert figures["f1"]["value"] == pytest.approx((2 / 3 + 1 / 2) / 2)
-    assert figures["classes"]["b"]["f1"] == {"value": 0.5, "std": None}
+    assert figures["classes"]["b"]["recall"] == {"value": 1, "std": None}
     assert figures["calibration"]["expected_error"] == pytest.approx((4 * 0.2 + 0.65) / 5)
     assert [(f["path"], f["wrong_clips"]) for f in figures["worst_files"]] == [("4", 1), ("3", 1)]
 
 
+def test_answers_outside_the_data_s_labels_lower_the_headline():
+    clips = [clip("1", "a", 0.9), clip("2", "a", 0.1), clip("3", "a", 0.1), clip("4", "a", 0.1)]
+    figures = clip_figures(clips, {}, ["a", "b"])
+    assert (figures["wrong_clips"], figures["precision"]["value"]) == (3, 0.5)
+    assert figures["balanced_accuracy"]["value"] == 0.25
+    assert figures["most_confused"] == [{"label": "a", "taken_for": "b", "clips": 3, "share": 0.75}]
+
+
+def test_the_share_of_time_right_counts_delays_and_unknown_as_wrong():
+    figures = stream_figures(("a", ["unknown"] * 20 + ["a"] * 60), ("b", "a" * 40 + "b" * 40))
+    assert figures["right_share"] == 100 / 160
+    assert (figures["settled_right_share"], figures["best_score_right_share"]) == (1, 0.5)
+    assert figures["seconds_between_cuts"] == 20
+
+
 def test_delays_count_from_the_cut_and_missed_cuts_are_not_hidden():
-    changes = Changes()
-    changes.note_cut("a", "b", 10.0, decisions("a", "a", "b", "a", "b"))
-    changes.note_cut("a", "b", 10.0, decisions("a", "a"))
-    changes.note_cut("b", "b", 10.0, decisions("b"))
-    assert (changes.cuts, changes.delays) == (2, [0.75])
+    figures = stream_figures(("a", "a"), ("b", "aabab"), ("a", "bb"), ("b", "b"))
+    assert (figures["cuts"], figures["cuts_followed"]) == (2, 1)
+    assert figures["median_delay_seconds"] == 0.75
 
 
-def test_a_hush_is_no_false_change_but_unknown_is():
-    changes = Changes()
-    changes.note_steady(decisions("a", "silence", "a", "b", "unknown", "unknown"))
-    figures = streaming_figures([clip("1", "a", 1)], [changes])
+def test_changes_are_false_once_the_pool_holds_one_recording():
+    figures = stream_figures(("a", ["b", "a", "a", "b", "unknown", "unknown"]), pool=0.5)
     assert (figures["false_changes"], figures["false_changes_with_unknown"]) == (2, 1)
     assert figures["false_changes_per_hour"] == pytest.approx(2 * 3600)
 
@@ -52,11 +70,3 @@ def test_a_short_clip_keeps_its_last_verdict():
     clips = [clip("1", "a", 1, [False]), clip("2", "a", 1, [False, True, True])]
     points = streaming_figures(clips, [])["accuracy_by_seconds"]
     assert [(p["seconds"], p["best_score"]) for p in points] == [(0.5, 0), (0.75, 0.5), (1, 0.5)]
-
-
-def test_a_change_to_a_label_named_silence_is_a_false_change():
-    scores = {"a": 0.5, "silence": 0.5}
-    heard = [("a", -30), ("silence", -30), ("a", -30), ("silence", -120), ("a", -30)]
-    changes = Changes()
-    changes.note_steady([Decision(1, scene, scores, False, 0, level) for scene, level in heard])
-    assert (changes.false_changes, changes.steady_seconds) == (2, 0.75)

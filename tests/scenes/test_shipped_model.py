@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soxr
 from edgeasc_export.datasets import load_dataset
-from edgeasc_export.evaluation.clips import hear_clips
+from edgeasc_export.evaluation.clips import score_clips
 from support import shared
 
 from benchmarks.scenes.signals import RATE, hisses, tones
@@ -56,11 +56,11 @@ def test_tones_are_unknown():
 
 def test_music_that_it_was_not_trained_on_is_unknown():
     listed = load_dataset(shared("corpus/music/music.csv"))
-    clips = hear_clips(MODEL, [e for e in listed if e.columns["ship"] == "no"], 10).clips
+    clips = score_clips(MODEL, [e for e in listed if e.columns["ship"] == "no"], 10).clips
     assert np.mean([clip.answer == "unknown" for clip in clips]) >= 0.7
 
 
 def test_places_that_it_was_not_trained_on_are_mostly_named():
     listed = load_dataset(shared("corpus/places/places.csv"))
-    clips = hear_clips(MODEL, [e for e in listed if e.columns["ship"] == "no"], 10).clips
+    clips = score_clips(MODEL, [e for e in listed if e.columns["ship"] == "no"], 10).clips
     assert np.mean([clip.answer == clip.recording.label for clip in clips]) >= 0.66

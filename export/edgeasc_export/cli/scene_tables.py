@@ -18,8 +18,8 @@ from edgeasc_export.cli.recipe_options import (
     workers,
 )
 from edgeasc_export.datasets import load_dataset
+from edgeasc_export.datasets.folds import fold_notes, learnable_folds
 from edgeasc_export.evaluation.measures import MEASURES
-from edgeasc_export.evaluation.runs import fold_notes, learnable_folds
 from edgeasc_export.evaluation.wording import TITLES
 from edgeasc_export.label_tree.markdown import markdown_tables
 from edgeasc_export.label_tree.profile import CEPSTRA, paper, scene_channel, with_trees

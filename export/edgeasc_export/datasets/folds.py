@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from edgeasc.errors import EdgeascError
 from edgeasc_export.datasets.recordings import Recording
+from edgeasc_export.datasets.text import listed
 
 
 class Fold(NamedTuple):
@@ -78,6 +79,36 @@ def leaks(recordings: Sequence[Recording], folds: Sequence[Fold]) -> dict[str, l
         for group in sorted(trained & {recordings[index].group for index in fold.test}):
             found.setdefault(group, []).append(fold.name)
     return found
+
+
+def learnable_folds(dataset: Sequence[Recording], *, count: int, seed: int) -> list[Fold]:
+    """Refused before any work, if one of them has only one label to train on."""
+    folds = make_folds(dataset, count=count, seed=seed)
+    for fold in folds:
+        if len(labels := {dataset[index].label for index in fold.train}) < 2:
+            raise EdgeascError(
+                f"fold {fold.name} would train on {labels.pop()} alone: "
+                "two labels or more need recordings in two groups and folds each"
+            )
+    return folds
+
+
+def fold_notes(dataset: Sequence[Recording], folds: Sequence[Fold]) -> list[str]:
+    """What makes cross-validated figures too high or too low."""
+    notes = []
+    if leaked := list(leaks(dataset, folds)):
+        notes.append(
+            f"the given folds leak: they train and test on the same {len(leaked)} group(s): "
+            f"{listed(leaked)}"
+        )
+    for fold in folds:
+        tested, trained = ({dataset[i].label for i in side} for side in (fold.test, fold.train))
+        if unseen := sorted(tested - trained):
+            notes.append(
+                f"fold {fold.name} tests {', '.join(unseen)} with nothing to learn it from: "
+                "add recordings of other groups"
+            )
+    return notes
 
 
 def _given(recordings: Sequence[Recording]) -> list[Fold]:

@@ -1,4 +1,4 @@
-"""Recordings cut into clips, each heard by a fresh engine."""
+"""Recordings cut into clips, each scored by a fresh engine."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
@@ -12,11 +12,10 @@ from edgeasc.errors import EdgeascError
 from edgeasc.inference.model_file import load_model
 from edgeasc.inference.models import SceneModel, SpeechModel
 from edgeasc.inference.sounding import SILENCE_DBFS
-from edgeasc.sources.file import open_audio
 from edgeasc_export.datasets import Recording
 
 
-class Clip(NamedTuple):
+class ScoredClip(NamedTuple):
     """What the engine made of one clip."""
 
     recording: Recording
@@ -30,13 +29,17 @@ class Clip(NamedTuple):
 
     @property
     def best(self) -> str:
-        return max(self.scores, key=self.scores.__getitem__)
+        return best_label(self.scores)
 
 
-class Hearing(NamedTuple):
-    clips: list[Clip]
+class ClipResults(NamedTuple):
+    clips: list[ScoredClip]
     silent_clips: int
     problems: list[str]
+
+
+def best_label(scores: dict[str, float]) -> str:
+    return max(scores, key=scores.__getitem__)
 
 
 @cache
@@ -45,28 +48,28 @@ def shipped_speech() -> SpeechModel:
     return load_model("speech", SpeechModel)
 
 
-def hear_clips(model: SceneModel, recordings: Sequence[Recording], seconds: float) -> Hearing:
+def score_clips(model: SceneModel, recordings: Sequence[Recording], seconds: float) -> ClipResults:
     """Consecutive whole clips of `seconds`, or all of a recording that is shorter than one."""
     engine_at = cache(partial(Engine, model, shipped_speech(), pool=seconds))
-    clips: list[Clip | None] = []
+    clips: list[ScoredClip | None] = []
     problems = []
     for recording in recordings:
         try:
-            heard = [_clip(recording, each) for each in _decisions(engine_at, recording, seconds)]
+            own = [_clip(recording, each) for each in _decisions(engine_at, recording, seconds)]
         except EdgeascError as error:
             problems.append(str(error))
         else:
-            clips += heard
-            if not heard:
-                problems.append(f"{recording.path} is under 500 ms, too short for a decision")
+            clips += own
+            if not own:
+                problems.append(f"{recording} is under 500 ms, too short for a decision")
     sounding = [clip for clip in clips if clip]
-    return Hearing(sounding, len(clips) - len(sounding), problems)
+    return ClipResults(sounding, len(clips) - len(sounding), problems)
 
 
 def _decisions(
     engine_at: Callable[[int], Engine], recording: Recording, seconds: float
 ) -> Iterator[list[Decision]]:
-    with open_audio(recording.path) as audio:
+    with recording.open() as audio:
         engine, length = engine_at(audio.rate), int(np.ceil(seconds * audio.rate))
         samples = audio.read(length)
         while len(samples):
@@ -77,7 +80,7 @@ def _decisions(
                 return
 
 
-def _clip(recording: Recording, decisions: list[Decision]) -> Clip | None:
+def _clip(recording: Recording, decisions: list[Decision]) -> ScoredClip | None:
     """None if it is silent throughout."""
     answer, label = None, recording.label
     best_was_right, answer_was_right = [], []
@@ -85,8 +88,8 @@ def _clip(recording: Recording, decisions: list[Decision]) -> Clip | None:
         scores = decision.scene_scores
         if not is_silent(decision, SILENCE_DBFS):
             answer = decision.scene
-        best_was_right.append(bool(answer) and max(scores, key=scores.__getitem__) == label)
+        best_was_right.append(bool(answer) and best_label(scores) == label)
         answer_was_right.append(answer == label)
     if answer is None:
         return None
-    return Clip(recording, scores, answer, best_was_right, answer_was_right)
+    return ScoredClip(recording, scores, answer, best_was_right, answer_was_right)

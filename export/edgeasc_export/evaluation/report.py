@@ -26,10 +26,10 @@ def render_report(figures: Figures) -> str:
 
 
 def _seconds_chart(points: list[Figures]) -> str:
-    axes = _axes("Seconds heard", "Clips right")
+    axes = _axes("Seconds of audio", "Clips right")
     seconds = [each["seconds"] for each in points]
     axes.plot(seconds, [each["best_score"] for each in points], color=BLUE, label="Best score")
-    axes.plot(seconds, [each["answer"] for each in points], color=ORANGE, label="Steadied answer")
+    axes.plot(seconds, [each["answer"] for each in points], color=ORANGE, label="Published scene")
     axes.set_xlim(left=0)
     return _svg(axes)
 

@@ -1,13 +1,17 @@
 """Figures as the tables and sentences that the terminal and the report share."""
 
 from edgeasc.text import printable, table
+from edgeasc_export.datasets.text import listed
 from edgeasc_export.evaluation.measures import MEASURES, Figures
+from edgeasc_export.evaluation.streams import SETTLED_SECONDS
 
 TITLES = dict(zip(MEASURES, ("Accuracy", "Balanced accuracy", "Precision", "F1"), strict=True))
 OWN_DATA = " If the model was trained on any of this audio, the figures are too high."
 
 
-def percent(value: float, std: float | None = None) -> str:
+def percent(value: float | None, std: float | None = None) -> str:
+    if value is None:
+        return "-"
     return f"{100 * value:.1f}" + ("" if std is None else f" ± {100 * std:.1f}")
 
 
@@ -23,7 +27,11 @@ def protocol(figures: Figures) -> str:
 
 
 def headline(figures: Figures) -> list[list[str]]:
-    return [[f"{title}, %", percent(**figures[name])] for name, title in TITLES.items()]
+    return [
+        ["Right on a stream, % of time", percent(figures["streaming"]["right_share"])],
+        ["Wrong clips", f"{figures['wrong_clips']} of {figures['clips']}"],
+        *([f"{title}, %", percent(**figures[name])] for name, title in TITLES.items()),
+    ]
 
 
 def class_rows(figures: Figures) -> list[list[str]]:
@@ -31,6 +39,13 @@ def class_rows(figures: Figures) -> list[list[str]]:
     return [["Label", "Clips", "Precision, %", "Recall, %", "F1, %"]] + [
         [label, str(own["clips"]), *(percent(**own[name]) for name in names)]
         for label, own in figures["classes"].items()
+    ]
+
+
+def confusion_rows(figures: Figures) -> list[list[str]]:
+    return [["Label", "Taken for", "Clips", "Of the label's, %"]] + [
+        [pair["label"], pair["taken_for"], str(pair["clips"]), percent(pair["share"])]
+        for pair in figures["most_confused"]
     ]
 
 
@@ -44,11 +59,27 @@ def fold_rows(figures: Figures) -> list[list[str]]:
 def file_rows(figures: Figures) -> list[list[str]]:
     return [["File", "Label", "Taken for", "Wrong clips", "Label's score"]] + [
         [
-            *(file[name] for name in ("path", "label", "taken_for")),
+            f"{file['path']} {file['range']}".strip(),
+            file["label"],
+            file["taken_for"],
             f"{file['wrong_clips']} of {file['clips']}",
             f"{file['own_score']:.2f}",
         ]
         for file in figures["worst_files"]
+    ]
+
+
+def _stream_rows(stream: Figures) -> list[list[str]]:
+    if not stream["hours"]:
+        return []
+    spacing = f"a new scene every {stream['seconds_between_cuts']:.0f} s on average"
+    right = f"{stream['right_share']:.1%} of the time"
+    if (settled := stream["settled_right_share"]) is not None:
+        right += f"; {settled:.1%} from {SETTLED_SECONDS} s after a change"
+    return [
+        ["The stream", f"{60 * stream['hours']:.1f} min of sound, with {spacing}"],
+        ["The published scene is right", right],
+        ["The best score is right", f"{stream['best_score_right_share']:.1%} of the time"],
     ]
 
 
@@ -68,6 +99,7 @@ def behaviour_rows(figures: Figures) -> list[list[str]]:
             'them to or from "unknown")'
         )
     rows = [
+        *_stream_rows(stream),
         ["Accuracy by seconds heard", curve],
         ["Delay after a scene change", delay],
         ["False changes an hour", changes],
@@ -76,7 +108,7 @@ def behaviour_rows(figures: Figures) -> list[list[str]]:
     ]
     if (untaught := figures["untaught"]) and untaught["clips"]:
         share = f'"unknown" for {untaught["unknown_share"]:.1%} of {untaught["clips"]} more clips'
-        rows.append(["Labels the model lacks", f"{share} ({', '.join(untaught['labels'])})"])
+        rows.append(["Labels the model lacks", f"{share} ({listed(untaught['labels'])})"])
     return rows
 
 
@@ -87,6 +119,7 @@ def summary(figures: Figures) -> str:
             f"{printable(figures['title'])}\n{protocol(figures)}",
             table(headline(figures)),
             table(class_rows(figures)),
+            *([table(confusion_rows(figures), left=2)] if figures["most_confused"] else []),
             table(behaviour_rows(figures), left=2),
         )
     )
