@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-DAMAGED_AUDIO = "it is damaged part of the way through; converting it with ffmpeg may save the rest"
-
 
 class EdgeascError(ValueError):
     """Bad input. The message is one line that names the cause and the remedy."""

@@ -1,30 +1,33 @@
-"""Audio files and pipes, read in blocks."""
+"""Audio files and pipes: which decoder reads each, and finding them in folders."""
 
 import os
-import shutil
 import sys
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass
-from os import PathLike
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO
 
 import numpy as np
 import soundfile
 
 from edgeasc.arrays import Floats
-from edgeasc.errors import DAMAGED_AUDIO, EdgeascError
+from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import MAX_RATE, MIN_RATE
 from edgeasc.features.pcm import MAX_CHANNELS, to_mono
-from edgeasc.sources import mp3, ogg, wav
+from edgeasc.files import StrPath
+from edgeasc.sources import ffmpeg, sndfile, wav
+from edgeasc.sources.audio import Audio, blocks
 
-_SUFFIXES = (
-    "3gp aac aif aifc aiff amr au caf flac m4a mp3 mp4 oga ogg opus rf64 sph w64 wav wave webm wma"
-)
-AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
+_AUDIO = """3g2 3ga 3gp 3gpp aac ac3 adts aif aifc aiff amr ape asf au avi awb bwf caf dss dts dv
+    eac3 f4a f4v flac flv gsm m2ts m4a m4b m4r m4v mka mkv mov mp2 mp3 mp4 mpc mpeg mpg mpga mts mxf
+    nut oga ogg ogv oma opus qta ra rf64 rm shn snd sph spx tak ts tta vob voc w64 wav wave weba
+    webm wma wmv wv"""
+_DOCUMENTS = """aup3 cfg csv db doc docx easc gif gpx htm html ini jpeg jpg json kml log md ods pdf
+    phn png py rtf rttm svg textgrid toml tsv txt wrd xls xlsx xml yaml yml"""
+AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _AUDIO.split())
+_DOCUMENT_SUFFIXES = frozenset(f".{suffix}" for suffix in _DOCUMENTS.split())
 RAW_FORMATS = tuple(wav.RAW_ENCODINGS)
-MAX_BLOCK_VALUES = 2**20
 _MOST_TAG_BYTES = 2**22
 _PLAIN_CONTAINERS = ("AIFF", "AU", "CAF")
 
@@ -38,79 +41,36 @@ class RawFormat:
     encoding: str = "s16le"
 
 
-class Audio(Protocol):
-    rate: int
-    channels: int
-    live: bool
-    """It is a pipe, whose audio may still be in the making."""
-
-    @property
-    def ready(self) -> int:
-        """If it is `live`, at least this many samples can be read without waiting."""
-
-    def read(self, count: int) -> Floats:
-        """The next `count` samples, (n, channels); fewer only at the end, and then none."""
-
-
-class _ForwardOnly(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        # Otherwise soundfile seeks after every read, which garbles MP3 and fails in cut-off FLAC.
-        return False
-
-
-class _Decoded:
-    """Any format that libsndfile knows, to the end of what can be decoded."""
-
-    live = False
-    ready = 0
-
-    def __init__(self, file: soundfile.SoundFile, descriptor: int, name: str) -> None:
-        self._file, self._descriptor, self._name = file, descriptor, name
-        self.rate, self.channels = file.samplerate, file.channels
-        self._ended = False
-
-    def read(self, count: int) -> Floats:
-        block = np.full((0 if self._ended else count, self.channels), np.nan, np.float32)
-        try:
-            return self._file.read(len(block), out=block)
-        except soundfile.LibsndfileError as error:
-            if not _only_zeros_follow(self._descriptor):
-                raise EdgeascError(f"cannot read {self._name}: {DAMAGED_AUDIO}") from error
-            self._ended = True
-            return block[~np.isnan(block[:, 0])]
-
-
-def _only_zeros_follow(descriptor: int) -> bool:
-    """After a power cut, a file may end in room that was never written."""
-    position = os.lseek(descriptor, 0, os.SEEK_CUR)
-    while data := os.pread(descriptor, 2**20, position):
-        if data.strip(b"\0"):
-            return False
-        position += len(data)
-    return True
+@contextmanager
+def open_audio(
+    path: StrPath, raw: RawFormat | None = None, *, start: float = 0.0, end: float | None = None
+) -> Iterator[Audio]:
+    """Open a file, or standard input for "-", to read it from `start` to `end` seconds."""
+    name = "standard input" if path == "-" else os.fspath(path)
+    with ExitStack() as stack:
+        with _naming(name):
+            audio = _open(path, raw, start, stack)
+            _check(audio.rate, audio.channels)
+        audio.decode = _naming(name)(audio.decode)
+        audio.position = round(start * audio.rate)
+        audio.end = None if end is None else round(end * audio.rate)
+        yield audio
 
 
 @contextmanager
-def open_audio(path: str | PathLike[str], raw: RawFormat | None = None) -> Iterator[Audio]:
-    """Open a file, or standard input for "-"."""
-    name = "standard input" if path == "-" else os.fspath(path)
-    with ExitStack() as stack:
-        try:
-            audio = _open(path, raw, name, stack)
-            _check(audio.rate, audio.channels)
-        except FileNotFoundError as error:
-            raise EdgeascError(f"cannot read {name}: no such file; check the path") from error
-        except OSError as error:
-            raise EdgeascError(
-                f"cannot read {name}: {error.strerror}; name a readable file"
-            ) from error
-        except soundfile.LibsndfileError as error:
-            raise EdgeascError(
-                f"cannot read {name}: {error.error_string.rstrip('.')}; convert it to WAV or FLAC"
-            ) from error
-        except EdgeascError as error:
-            raise EdgeascError(f"cannot read {name}: {error}") from error
-        yield audio
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise EdgeascError(f"cannot read {name}: no such file; check the path") from error
+    except OSError as error:
+        raise EdgeascError(f"cannot read {name}: {error.strerror}; name a readable file") from error
+    except soundfile.LibsndfileError as error:
+        raise EdgeascError(
+            f"cannot read {name}: {error.error_string.rstrip('.')}; convert it to WAV or FLAC"
+        ) from error
+    except EdgeascError as error:
+        raise EdgeascError(f"cannot read {name}: {error}") from error
 
 
 def _check(rate: int, channels: int) -> None:
@@ -121,7 +81,7 @@ def _check(rate: int, channels: int) -> None:
         )
 
 
-def _open(path: str | PathLike[str], raw: RawFormat | None, name: str, stack: ExitStack) -> Audio:
+def _open(path: StrPath, raw: RawFormat | None, start: float, stack: ExitStack) -> Audio:
     if path == "-" and sys.stdin is None:
         raise EdgeascError("it is closed: pipe audio into it, or name a file")
     # Standard input gets a reader of its own, never closed: a thread may be blocked in it at exit.
@@ -135,50 +95,36 @@ def _open(path: str | PathLike[str], raw: RawFormat | None, name: str, stack: Ex
     live = not stream.seekable()
     if raw:
         _check(raw.rate, raw.channels)
-        return wav.WavStream(stream, wav.raw_header(**asdict(raw)), name, live=live)
+        return wav.as_audio(stream, wav.raw_header(**asdict(raw)), live=live)
     header = wav.read_header(stream)
     if header and header.block_coded and (live or _outruns_header(stream, header)):
-        return wav.WavStream(stream, header, name, live=live)
+        return wav.as_audio(stream, header, live=live)
     if live:
         raise EdgeascError(
             "no WAV header came: a pipe must carry WAV, or headerless PCM with --raw and --rate"
         )
     if not os.fstat(stream.fileno()).st_size:
         raise EdgeascError("it is empty: record or copy it again")
-    if ogg.is_damaged(stream.fileno()):
-        raise EdgeascError(DAMAGED_AUDIO)
+    path = "/dev/stdin" if path == "-" else os.fspath(path)
     os.lseek(stream.fileno(), 0, os.SEEK_SET)
     try:
         # libsndfile closes the descriptor that it is given, even when it fails.
-        file = stack.enter_context(_ForwardOnly(os.dup(stream.fileno())))
+        file = stack.enter_context(sndfile.ForwardOnly(os.dup(stream.fileno())))
     except soundfile.LibsndfileError:
-        file = None
-    if file is None or _ffmpeg_reads_more(file, stream.fileno()):
-        from edgeasc.sources.transcode import transcode
-
-        return stack.enter_context(transcode(stream, name))
-    if file.format == "MP3" and not mp3.states_length(stream.fileno()):
-        pipe = stack.enter_context(mp3.as_pipe(stream.fileno()))
-        file = stack.enter_context(_ForwardOnly(os.dup(pipe)))
-    if file.format in _PLAIN_CONTAINERS and file.subtype in wav.SUBTYPES:
-        _check(file.samplerate, file.channels)
-        # libsndfile has left the descriptor at the first sample.
-        samples = stack.enter_context(os.fdopen(os.dup(stream.fileno()), "rb"))
-        if _outruns_header(samples, header := wav.header_like(file)):
-            return wav.WavStream(samples, header, name, live=False)
-    return _Decoded(file, stream.fileno(), name)
-
-
-def _ffmpeg_reads_more(file: soundfile.SoundFile, descriptor: int) -> bool:
-    """libsndfile ends at the first join, and gives up on the uneven Opus that ffmpeg writes."""
-    is_joined = {"MP3": mp3.is_joined, "OGG": ogg.is_joined}.get(file.format)
-    if not (is_joined and is_joined(descriptor)):
-        return file.subtype == "OPUS" and bool(shutil.which("ffmpeg"))
-    if not shutil.which("ffmpeg"):
-        raise EdgeascError(
-            "it is several recordings joined, which need ffmpeg (apt install ffmpeg)"
-        )
-    return True
+        track = ffmpeg.probe(path)
+        rate, channels, seconds = track.rate, track.channels, track.stated_seconds
+        pieces = ffmpeg.decode(track, rate, channels, round(start * rate))
+    else:
+        rate, channels, seconds = file.samplerate, file.channels, file.frames / file.samplerate
+        if file.format in _PLAIN_CONTAINERS and file.subtype in wav.SUBTYPES:
+            _check(rate, channels)
+            # libsndfile has left the descriptor at the first sample.
+            samples = stack.enter_context(os.fdopen(os.dup(stream.fileno()), "rb"))
+            if _outruns_header(samples, header := wav.header_like(file)):
+                return wav.as_audio(samples, header)
+        pieces = sndfile.decode(file, path, round(start * rate))
+    stack.enter_context(closing(pieces))
+    return Audio(rate, channels, lambda count: next(pieces, None), stated_seconds=seconds)
 
 
 def _outruns_header(file: IO[bytes], header: wav.Header) -> bool:
@@ -187,20 +133,28 @@ def _outruns_header(file: IO[bytes], header: wav.Header) -> bool:
     return not (header.data_bytes and wav.is_trailer(following) and not wav.START.search(following))
 
 
-def blocks(audio: Audio, seconds: float = 8.0) -> Iterator[Floats]:
-    """The rest of `audio`, a block at a time."""
-    count = min(int(seconds * audio.rate), MAX_BLOCK_VALUES // audio.channels)
-    while len(block := audio.read(count)):
-        yield block
-
-
-def read_mono(path: str | PathLike[str], rate: int) -> Floats:
-    """A whole file in memory, (n,), at `rate` Hz."""
+def read_mono(path: StrPath, rate: int, start: float = 0.0, end: float | None = None) -> Floats:
+    """A file or a range of it in memory, (n,), at `rate` Hz, with zeros in its gaps."""
     import soxr
 
-    with open_audio(path) as audio:
-        samples = np.concatenate([np.zeros(0, np.float32), *map(to_mono, blocks(audio))])
+    with open_audio(path, start=start, end=end) as audio:
+        parts, position = [np.zeros(0, np.float32)], audio.position
+        for block in blocks(audio):
+            parts += np.zeros(audio.position - len(block) - position, np.float32), to_mono(block)
+            position = audio.position
+        samples = np.concatenate(parts)
         return samples if audio.rate == rate else soxr.resample(samples, audio.rate, rate)
+
+
+def duration(path: StrPath) -> float:
+    """A file's real length in seconds. Only its end is decoded, unless its header overstates it."""
+    with open_audio(path) as audio:
+        near_end = max(audio.stated_seconds - 2, 0)
+    for start in (near_end, 0):
+        with open_audio(path, start=start) as audio:
+            if sum(map(len, blocks(audio))):
+                break
+    return audio.position / audio.rate
 
 
 def _raise(error: OSError) -> None:
@@ -211,8 +165,12 @@ def find_audio(
     folder: Path,
     suffixes: Collection[str] = AUDIO_SUFFIXES,
     onerror: Callable[[OSError], None] = _raise,
+    passed_over: Callable[[Path], None] = lambda path: None,
 ) -> list[Path]:
-    """The audio files at any depth under `folder`, sorted, without hidden files and folders."""
+    """The audio files at any depth under `folder`, sorted, without hidden files and folders.
+
+    `passed_over` hears of each other file that is not a kind of document or picture.
+    """
     found = []
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True, onerror=onerror):
@@ -221,6 +179,9 @@ def find_audio(
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
-        found += [path for path in paths if path.suffix.lower() in suffixes]
+        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+            if path.suffix.lower() in suffixes:
+                found.append(path)
+            elif path.suffix.lower() not in _DOCUMENT_SUFFIXES:
+                passed_over(path)
     return sorted(found)

@@ -6,12 +6,12 @@ import struct
 from dataclasses import dataclass
 from typing import IO, cast
 
-import numpy as np
 import soundfile
 
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.sources import pipes
+from edgeasc.sources.audio import Audio, Piece
 
 START = re.compile(rb"(RIFF|RIFX|RF64)....WAVE", re.DOTALL)
 START_BYTES = 12
@@ -135,35 +135,40 @@ def _next_header(stream: IO[bytes], seen: bytes) -> Header | None:
     return None
 
 
-class WavStream:
+def as_audio(stream: IO[bytes], header: Header, *, live: bool = False) -> Audio:
+    samples = _Samples(stream, header)
+    if live:
+        pipes.enlarge(stream.fileno())
+    return Audio(
+        samples.rate, samples.channels, samples.decode, waiting=samples.waiting if live else None
+    )
+
+
+class _Samples:
     """Reads to the real end of the audio. libsndfile decodes it, some blocks at a time."""
 
-    def __init__(self, stream: IO[bytes], header: Header, name: str, *, live: bool) -> None:
-        self._stream, self._header, self._name, self.live = stream, header, name, live
+    def __init__(self, stream: IO[bytes], header: Header) -> None:
+        self._stream, self._header = stream, header
         block, self.rate = self._decode(bytes(header.block_bytes))
         self._block_samples, self.channels = max(len(block), 1), block.shape[1]
-        self._decoded = block[:0]
+        self._position = 0
         self._declared = header.data_bytes
         self._peeked = b""
         self._ended = False
-        if live:
-            pipes.enlarge(stream.fileno())
 
-    @property
-    def ready(self) -> int:
+    def waiting(self) -> int:
         # Keep clear of the bytes that `_bytes` peeks at.
         waiting = max(pipes.waiting_bytes(self._stream.fileno()) - TRAILER_BYTES, 0)
         return waiting // self._header.block_bytes * self._block_samples
 
-    def read(self, count: int) -> Floats:
-        if (blocks := -(-(count - len(self._decoded)) // self._block_samples)) > 0:
-            size = self._header.block_bytes
-            data = self._bytes(blocks * size)
-            if whole := len(data) // size:
-                samples = self._decode(data[: whole * size])[0][: whole * self._block_samples]
-                self._decoded = np.concatenate((self._decoded, samples))
-        taken, self._decoded = self._decoded[:count], self._decoded[count:]
-        return taken
+    def decode(self, count: int) -> Piece | None:
+        size = self._header.block_bytes
+        data = self._bytes(-(-count // self._block_samples) * size)
+        if not (whole := len(data) // size):
+            return None
+        samples = self._decode(data[: whole * size])[0][: whole * self._block_samples]
+        self._position += len(samples)
+        return self._position - len(samples), samples
 
     def _decode(self, data: bytes) -> tuple[Floats, int]:
         return soundfile.read(self._header.wrap(data), dtype="float32", always_2d=True)
@@ -192,7 +197,6 @@ class WavStream:
             header = None
         if header and header.coding != self._header.coding:
             raise EdgeascError(
-                f"cannot read {self._name} to its end: it is several recordings joined, "
-                "in different formats; give them one by one"
+                "it is several recordings joined, in different formats: give them one by one"
             )
         self._declared, self._ended = (header.data_bytes if header else None), not header

@@ -9,10 +9,12 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import correlate
 from support import program, shared, zero_the_middle
 
 from edgeasc import EdgeascError
-from edgeasc.sources.file import RawFormat, blocks, find_audio, open_audio, read_mono
+from edgeasc.sources import sndfile
+from edgeasc.sources.file import RawFormat, blocks, duration, find_audio, open_audio, read_mono
 
 RATE = 16_000
 UNREADABLE = ("no-data", "incomplete-chunk")
@@ -170,15 +172,83 @@ def encoded(folder, suffix, *options):
     return path
 
 
+def gaps(path):
+    """Each gap's start and end, in seconds."""
+    found, position = [], 0
+    with open_audio(path) as audio:
+        for block in blocks(audio):
+            if (first := audio.position - len(block)) > position:
+                found.append((position / audio.rate, first / audio.rate))
+            position = audio.position
+    return found
+
+
+def origin(samples):
+    """The second of `sound(20)` at which `samples` begin."""
+    return np.argmax(correlate(sound(20)[:, 0] / 2**15, samples[:RATE], "valid")) / RATE
+
+
 @pytest.mark.parametrize(
     ("suffix", "count"),
-    [(suffix, 4096) for suffix in ("flac", "m4a", "ogg", "opus")]
-    + [(suffix, 8) for suffix in ("ogg", "opus", "oga")],
+    [(suffix, 8192) for suffix in "flac m4a opus mp3 aac webm mka wma avi ts".split()]  # noqa: SIM905
+    + [("ogg", 8), ("oga", 8)],
 )
-def test_a_file_damaged_in_the_middle_is_not_passed_off_as_shorter(tmp_path, suffix, count):
+def test_damage_in_the_middle_is_a_gap_and_later_times_are_true(tmp_path, suffix, count):
     zero_the_middle(path := encoded(tmp_path, suffix), count)
-    with pytest.raises(EdgeascError, match=f"long.{suffix}: it is damaged part of the way"):
-        read_all(path)
+    assert 5 <= gaps(path)[0][0] < 12
+    assert origin(read_mono(path, RATE)[18 * RATE :]) == pytest.approx(18, abs=0.25)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "webm", "ts"])
+def test_audio_that_drops_out_leaves_a_gap(tmp_path, suffix):
+    path = encoded(tmp_path, suffix, "-af", "aselect='not(between(t,4,16))'")
+    assert gaps(path) == [pytest.approx((4, 16), abs=0.2)]
+
+
+def test_damage_that_cannot_be_passed_is_not_passed_off_as_the_end(tmp_path, monkeypatch):
+    soundfile.write(source := tmp_path / "longer.wav", sound(60), RATE)
+    for suffix in "wv", "flac", "ogg":
+        ffmpeg("-i", source, path := source.with_suffix(f".{suffix}"))
+        zero_the_middle(path, 130_000 if suffix == "wv" else 4096)
+    with pytest.raises(EdgeascError, match=r"longer\.wv: it is damaged part of the way"):
+        read_all(source.with_suffix(".wv"))
+    monkeypatch.setenv("PATH", "")
+    for suffix in ".flac", ".ogg":
+        with pytest.raises(EdgeascError, match="damaged files, need ffmpeg"):
+            read_all(source.with_suffix(suffix))
+
+
+def test_the_pauses_of_amr_are_silence_and_take_their_time(tmp_path):
+    talk = shared("corpus/meetings/trn03.flac")
+    command = [program("sox"), talk, "-r", "8000", "-C", "7", path := tmp_path / "m.amr-nb"]
+    subprocess.run(command, check=True)
+    assert duration(path) == pytest.approx(30, abs=0.05)
+    assert not gaps(path)
+
+
+def test_the_default_audio_track_is_read_though_it_is_not_the_first(wav):
+    tracks = ["-f", "lavfi", "-i", "anullsrc=d=3", "-i", wav, "-map", 0, "-map", 1]
+    ffmpeg(
+        *tracks, "-disposition:0", 0, "-disposition:1", "default", path := wav.with_name("a.mp4")
+    )
+    assert np.corrcoef(read_all(path)[: 3 * RATE, 0], sound()[:, 0])[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("suffix", ["aiff", "flac", "ogg", "mp3", "m4a", "wv"])
+def test_a_range_is_that_part_of_the_whole(tmp_path, suffix, monkeypatch):
+    whole = read_mono(path := encoded(tmp_path, suffix), RATE)
+    monkeypatch.setattr(sndfile, "_MOST_CHECKED_VALUES", 0)  # As for a long file.
+    part = read_mono(path, RATE, 12.5, 14)
+    assert np.corrcoef(part, whole[int(12.5 * RATE) : 14 * RATE])[0, 1] > 0.9
+    assert duration(path) == pytest.approx(20, abs=0.1)
+    assert not len(read_mono(path, RATE, 25))
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "mp3"])
+def test_the_duration_of_a_file_cut_short_is_what_is_left(tmp_path, suffix):
+    soundfile.write(path := tmp_path / f"cut.{suffix}", sound(20), RATE)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert duration(path) == pytest.approx(10, abs=0.5)
 
 
 @pytest.mark.parametrize("suffix", ["m4a", "ogg", "opus"])
@@ -253,9 +323,12 @@ def test_a_mangled_header_is_read_or_refused(wav, changes, length):
 
 
 def test_folders_are_searched_as_users_keep_them(tmp_path):
-    wanted = ["A b/é.WAV", "A b/deep/x.Flac", "memo.m4a"]
-    for name in [*wanted, ".DS_Store", "A b/._é.WAV", "notes.txt", ".git/x.wav"]:
+    wanted = ["A b/é.WAV", "A b/deep/x.Flac", "memo.m4a", "film.MOV"]
+    for name in [*wanted, ".DS_Store", "A b/._é.WAV", "notes.txt", ".git/x.wav", "bat.w4v"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "A b/loop").symlink_to(tmp_path)
-    assert set(find_audio(tmp_path)) == {tmp_path / name for name in wanted}
+    others = []
+    found = find_audio(tmp_path, passed_over=others.append)
+    assert set(found) == {tmp_path / name for name in wanted}
+    assert others == [tmp_path / "bat.w4v"]

@@ -11,7 +11,7 @@ from edgeasc_export.evaluation.streams import score_stream
 from edgeasc_export.label_tree.profile import paper, with_trees
 from noises import RATE, noise, write_noises
 from playwright.sync_api import sync_playwright
-from support import program, refusal, run, zero_the_middle
+from support import program, refusal, run
 
 from edgeasc import Engine
 from edgeasc.errors import EdgeascError
@@ -55,11 +55,13 @@ def test_a_model_is_scored_on_all_that_can_be_read(model, tmp_path):
 
 @pytest.mark.parametrize("command", [["train", "-o", "m.easc"], ["evaluate", *RECIPE]])
 def test_a_file_that_is_damaged_halfway_is_named_and_the_rest_are_used(data, tmp_path, command):
-    damaged = shutil.copytree(data, tmp_path / "data") / "low/damaged.flac"
+    damaged = shutil.copytree(data, tmp_path / "data") / "low/damaged.wav"
     soundfile.write(damaged, noise("low", 20, 9), RATE)
-    zero_the_middle(damaged, 10_000)
+    first = damaged.read_bytes()
+    soundfile.write(damaged, noise("low", 20, 9), 2 * RATE)
+    damaged.write_bytes(first + damaged.read_bytes())  # Its format changes halfway.
     result = run(*command, "data", "-j", 1, cwd=tmp_path)
-    assert (result.returncode, result.stderr.count("damaged.flac")) == (1, 1)
+    assert (result.returncode, result.stderr.count("damaged.wav")) == (1, 1)
     assert "100.0" in result.stdout
 
 
