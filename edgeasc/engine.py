@@ -1,56 +1,41 @@
 """Samples in, decisions out. No I/O after loading, no threads and no clock."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.features.gammatone import Gammatone
-from edgeasc.features.stream import Hops, HopStream
-from edgeasc.inference.model_file import ModelPath, load_model
-from edgeasc.inference.models import SceneModel, SpeechModel
-from edgeasc.inference.scene import SceneTracker
-from edgeasc.inference.sounding import LOWEST_DBFS, SILENCE_DBFS, SoundCounter, dbfs
-from edgeasc.inference.speech import SpeechTracker
+from edgeasc.features.gammatone import MAGNITUDE_FLOOR, GammatonePower
+from edgeasc.inference.decision import Decision, Detail, Head
+from edgeasc.inference.extractor import Batch, Extractor
+from edgeasc.inference.model_file import SHIPPED, ModelPath, load_model
+from edgeasc.inference.models import (
+    SILENCE,
+    Descriptor,
+    Features,
+    SceneModel,
+    SoundModel,
+    SpeechModel,
+)
+from edgeasc.inference.overrides import Overrides
+from edgeasc.inference.scene import SceneHead
+from edgeasc.inference.sounding import dbfs
+from edgeasc.inference.sounds import SoundHead
+from edgeasc.inference.speech import SpeechHead
 from edgeasc.timing import HOP_SECONDS
 
+__all__ = ["Decision", "Detail", "Engine"]
 
-@dataclass(slots=True)
-class Detail:
-    """What displays draw."""
-
-    bands: Floats
-    """The hop's gammatone frames, (frames, bands), as natural logs of magnitude."""
-    embedding: Floats
-    """The pooled likelihood of the right branch at each split of the label tree."""
-
-
-@dataclass(slots=True)
-class Decision:
-    """What the engine makes of the audio up to `t` seconds."""
-
-    t: float
-    scene: str
-    """The steadied answer: a label, "unknown" or "silence"."""
-    scene_scores: dict[str, float]
-    """Each label's probability for the running pool."""
-    speech: bool
-    speech_prob: float
-    """This, `speech` and `level_dbfs` describe the last 250 ms."""
-    level_dbfs: float
-    detail: Detail | None = field(default=None, repr=False, compare=False)
-    sounds: tuple[str, ...] = ()
-    sound_scores: dict[str, float] = field(default_factory=dict)
+DISPLAYED = GammatonePower()
+"""The frames in `Detail.bands`. The encoder hears the same, so they cost nothing more."""
 
 
 class Engine:
-    """Decides on the scene and on speech every 250 ms of audio.
+    """Decides on the scene, on speech and on sounds every 250 ms of audio.
 
-    `model` and `speech_model` are paths, shipped names or loaded models. `pool` is in seconds.
-    None means as shipped or trained. Audio under `silence_dbfs` is silence. With `detail`, each
-    decision carries a `Detail`.
+    The models are paths, shipped names or loaded models. None means as shipped or trained, and
+    `Overrides` explains the other settings. With `detail`, each decision carries a `Detail`.
     """
 
     def __init__(
@@ -60,52 +45,73 @@ class Engine:
         sample_rate: int = 16_000,
         pool: float | None = None,
         *,
+        sound_model: ModelPath | SoundModel | None = None,
+        sounds: Collection[str] | None = None,
+        sound_thresholds: Mapping[str, float] | None = None,
+        sound_holds: Mapping[str, float] | None = None,
         speech_threshold: float | None = None,
-        silence_dbfs: float = SILENCE_DBFS,
+        unknown_threshold: float | None = None,
+        silence_dbfs: float | None = None,
         detail: bool = False,
     ) -> None:
         self.model = load_model("scenes" if model is None else model, SceneModel)
         self.speech_model = load_model(
             "speech" if speech_model is None else speech_model, SpeechModel
         )
-        self.pool = self.model.pool_seconds if pool is None else pool
-        self.speech_threshold = (
-            self.speech_model.threshold if speech_threshold is None else speech_threshold
+        if sound_model is None and (SHIPPED / "sounds.easc").exists():
+            sound_model = "sounds"
+        self.sound_model = None if sound_model is None else load_model(sound_model, SoundModel)
+        self._overrides = Overrides(
+            pool=pool,
+            unknown_threshold=unknown_threshold,
+            speech_threshold=speech_threshold,
+            silence_dbfs=silence_dbfs,
+            sounds=[sounds] if isinstance(sounds, str) else sounds,
+            sound_thresholds=sound_thresholds or {},
+            sound_holds=sound_holds or {},
         )
-        if not 0 < self.speech_threshold <= 1:
-            raise EdgeascError(
-                f"the speech threshold is {speech_threshold}: use a value over 0, and at most 1"
-            )
-        if not LOWEST_DBFS <= silence_dbfs <= 0:
-            raise EdgeascError(f"the silence floor is {silence_dbfs}: use {LOWEST_DBFS} to 0 dBFS")
-
-        declared = [channel.front_end for channel in self.model.channels]
-        declared.append(self.speech_model.front_end)
-        self._displayed = Gammatone() if detail else None
-        if self._displayed:
-            declared.append(self._displayed)
-        self._stream = HopStream(declared, sample_rate)
-        self.sample_rate = self._stream.sample_rate
-        self.silence_dbfs = silence_dbfs
-        self._sound = SoundCounter(silence_dbfs)
-        self._scene = SceneTracker(self.model, self._stream.front_ends, self.pool)
-        self._speech = SpeechTracker(self.speech_model, self._stream.front_ends)
+        self._overrides.check_sounds(self.sound_model.labels if self.sound_model else ())
+        self._detail = detail
+        self._extractor = Extractor(
+            self._features(self.model, self.speech_model, self.sound_model), sample_rate
+        )
+        self.sample_rate = self._extractor.stream.sample_rate
+        self._heads: dict[str, Head] = {}
+        self._start_heads(self.model, self.speech_model, self.sound_model)
         self._owed: list[Decision] = []
-        self.sounds: tuple[str, ...] = ()
 
     @property
     def position(self) -> int:
         """The samples pushed and skipped so far."""
-        return self._stream.position
+        return self._extractor.stream.position
 
     @property
     def samples_due(self) -> int:
         """How many more samples complete the next hop. Reading just these gives the least delay."""
-        return self._stream.samples_due
+        return self._extractor.stream.samples_due
+
+    @property
+    def pool(self) -> float:
+        """The most seconds that a scene is judged on."""
+        return self._overrides.scenes(self.model).pool_seconds
+
+    @property
+    def silence_dbfs(self) -> float:
+        """The level under which the scene is "silence"."""
+        return self._overrides.scenes(self.model).silence_dbfs
+
+    @property
+    def speech_threshold(self) -> float:
+        return self._overrides.speech(self.speech_model).threshold
+
+    @property
+    def sounds(self) -> tuple[str, ...]:
+        """The labels of the sounds that are reported."""
+        return self._overrides.chosen(self.sound_model)
 
     def push(self, samples: ArrayLike) -> list[Decision]:
         """Take any amount of float or integer PCM, (n,) or (n, channels)."""
-        return self._collect(self._stream.push(samples))
+        return self._collect(self._extractor.push(samples))
 
     def skip(self, n_samples: int) -> None:
         """Note lost audio: `t` moves on, no segment spans it, and the pool forgets by age."""
@@ -113,41 +119,80 @@ class Engine:
             raise EdgeascError(f"cannot skip {n_samples} samples: time only moves forward")
         if n_samples:
             self._owed = self.flush()
-            self._stream.skip(int(n_samples))
+            self._extractor.stream.skip(int(n_samples))
 
     def flush(self) -> list[Decision]:
         """End the stream, and return the decisions still owed."""
-        return self._collect(self._stream.flush())
+        return self._collect(self._extractor.flush())
 
     def reset(self) -> None:
         """Become equal to a new engine."""
-        self._stream.reset()
-        self._scene.reset()
+        self._extractor.stream.reset()
+        for head in self._heads.values():
+            head.reset()
         self._owed = []
 
-    def _collect(self, batches: Iterable[Hops]) -> list[Decision]:
-        decisions, self._owed = self._owed, []
-        for hops in batches:
-            scenes = self._scene.push(hops, self._sound.push(hops))
-            speech = self._speech.push(hops)
-            for index, (scene, scores, embedding) in enumerate(scenes, start=hops.fresh):
-                power = hops.power[index]
-                speech_prob = speech[index] if power >= self._sound.floor else 0.0
-                decisions.append(
-                    Decision(
-                        (hops.first + index) * HOP_SECONDS,
-                        scene,
-                        scores,
-                        speech_prob >= self.speech_threshold,
-                        speech_prob,
-                        dbfs(power),
-                        self._detail(hops, index, embedding),
-                    )
-                )
-        return decisions
+    def swap(
+        self,
+        model: ModelPath | SceneModel | None = None,
+        speech_model: ModelPath | SpeechModel | None = None,
+        sound_model: ModelPath | SoundModel | None = None,
+    ) -> None:
+        """Use other models from the next hop on, and lose no decision. None keeps a model."""
+        scenes = load_model(model or self.model, SceneModel)
+        speech = load_model(speech_model or self.speech_model, SpeechModel)
+        sounds = load_model(sound_model, SoundModel) if sound_model else self.sound_model
+        self._extractor.use(self._features(scenes, speech, sounds))
+        self._start_heads(scenes, speech, sounds)
 
-    def _detail(self, hops: Hops, index: int, embedding: Floats) -> Detail | None:
-        if (shown := self._displayed) is None:
-            return None
-        frames = hops.segments[self._stream.front_ends.index(shown)][index]
-        return Detail(frames[-shown.frames_per_hop :, : shown.bands].copy(), embedding)
+    def _features(
+        self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel | None
+    ) -> list[Features]:
+        features = scenes.inputs + speech.inputs
+        if sounds and self._overrides.chosen(sounds):
+            features += sounds.inputs
+        if self._detail:
+            features.append(Descriptor(front_end=DISPLAYED, name="new_frames"))
+        return features
+
+    def _start_heads(
+        self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel | None
+    ) -> None:
+        """A head whose model stays keeps its state, and a new one takes over from the old."""
+        overrides, earlier = self._overrides, self._heads
+        heads: dict[str, Head] = {
+            scenes.kind: SceneHead(overrides.scenes(scenes)),
+            speech.kind: SpeechHead(overrides.speech(speech)),
+        }
+        if sounds and (chosen := overrides.chosen(sounds)):
+            heads[sounds.kind] = SoundHead(overrides.sound_model(sounds), chosen)
+        pairs = (scenes, self.model), (speech, self.speech_model), (sounds, self.sound_model)
+        for new, old in pairs:
+            if new and new.kind in heads and new.kind in earlier:
+                if new is old:
+                    heads[new.kind] = earlier[new.kind]
+                else:
+                    heads[new.kind].take_over(earlier[new.kind])
+        self.model, self.speech_model, self.sound_model, self._heads = scenes, speech, sounds, heads
+
+    def _collect(self, batches: Iterable[Batch]) -> list[Decision]:
+        collected, self._owed = self._owed, []
+        for batch in batches:
+            decisions = [
+                Decision(hop * HOP_SECONDS, SILENCE, {}, False, 0.0, dbfs(power))
+                for hop, power in enumerate(batch.power, start=batch.first)
+            ][batch.fresh :]
+            if self._detail:
+                _add_details(batch, decisions)
+            for head in self._heads.values():
+                head.decide(batch, decisions)
+            collected += decisions
+        return collected
+
+
+def _add_details(batch: Batch, decisions: list[Decision]) -> None:
+    powers = batch.segments[DISPLAYED][:, -DISPLAYED.frames_per_hop :]
+    bands = np.log(powers + MAGNITUDE_FLOOR**2) / 2
+    for index, decision in enumerate(decisions, start=batch.fresh):
+        vectors = {each.digest: outputs[0][index].copy() for each, outputs in batch.encoded.items()}
+        decision.detail = Detail(bands[index], np.empty(0, np.float32), vectors)

@@ -16,7 +16,7 @@ import psutil
 import soundfile
 
 from benchmarks.daemon.sound_server import SoundServer
-from edgeasc.costs import processor
+from edgeasc.cli.costs import processor
 from edgeasc.sources.file import read_mono
 
 RATE = 48_000

@@ -23,7 +23,7 @@ import numpy as np
 
 from benchmarks.daemon.sound_server import SoundServer
 from edgeasc.arrays import Floats
-from edgeasc.costs import processor
+from edgeasc.cli.costs import processor
 
 RATE = 48_000
 PERIOD_MS = 1903

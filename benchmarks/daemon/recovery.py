@@ -17,7 +17,7 @@ from datetime import datetime
 import psutil
 
 from benchmarks.daemon.sound_server import SoundServer
-from edgeasc.costs import processor
+from edgeasc.cli.costs import processor
 
 # Long enough for retries to reach their slowest pace, and varied to meet them in any phase.
 OUTAGE_SECONDS = (6, 9)

@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks import peers
 from edgeasc.arrays import Floats
-from edgeasc.costs import Consumer, cpu_per_second, peak_mib, processor, split
+from edgeasc.cli.costs import Consumer, cpu_per_second, peak_mib, processor, split
 from edgeasc.inference.graph import open_session
 from edgeasc.text import table
 

@@ -15,7 +15,7 @@ import click
 import numpy as np
 import soundfile
 
-from edgeasc.costs import processor, seconds_to_first_line
+from edgeasc.cli.costs import processor, seconds_to_first_line
 from edgeasc.sources.file import find_audio, read_mono
 from edgeasc.text import table
 

@@ -25,7 +25,7 @@ from edgeasc_export.scenes.training import FittedScenes, fit_channels, hear_for
 
 from edgeasc import Engine
 from edgeasc.arrays import Floats
-from edgeasc.costs import cpu_per_second, processor, split
+from edgeasc.cli.costs import cpu_per_second, processor, split
 from edgeasc.inference.model_file import save_model
 from edgeasc.sources.file import read_mono
 from edgeasc.text import table

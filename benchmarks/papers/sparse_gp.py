@@ -12,9 +12,9 @@ import numpy as np
 from edgeasc import Engine
 from edgeasc.arrays import Floats
 from edgeasc.cli.bench import CLIP, HOP, RATE, ROUNDS
-from edgeasc.costs import cpu_per_second, processor, split
-from edgeasc.features.stream import HopStream
-from edgeasc.inference.speech import SpeechTracker
+from edgeasc.cli.costs import cpu_per_second, processor, split
+from edgeasc.inference.extractor import Extractor
+from edgeasc.inference.speech import SpeechHead
 from edgeasc.sources.file import read_mono
 from edgeasc.text import table
 
@@ -23,11 +23,11 @@ SECONDS = 20
 
 def costs(samples: Floats) -> list[str]:
     engine = Engine(speech_model="sparse-gp")
-    stream = HopStream([engine.speech_model.front_end], RATE)
-    tracker = SpeechTracker(engine.speech_model, stream.front_ends)
+    extractor, head = Extractor(engine.speech_model.inputs, RATE), SpeechHead(engine.speech_model)
 
-    def detect(block: Floats) -> list[list[float]]:
-        return [tracker.push(hops) for hops in stream.push(block)]
+    def detect(block: Floats) -> None:
+        for batch in extractor.push(block):
+            head.decide(batch, [])
 
     blocks = split(samples[: SECONDS * RATE], HOP)
     figures = []

@@ -13,7 +13,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from edgeasc.costs import processor
+from edgeasc.cli.costs import processor
 from edgeasc.sinks.history import schema
 from edgeasc.sinks.history.recorder import Recorder
 from edgeasc.sinks.spans import SCENE, SPEECH

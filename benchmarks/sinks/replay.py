@@ -12,7 +12,7 @@ import soundfile
 
 from benchmarks.sinks.history import cpu_seconds_of
 from benchmarks.sinks.rigs import Mosquitto
-from edgeasc.costs import processor
+from edgeasc.cli.costs import processor
 from edgeasc.sources.file import read_mono
 from edgeasc.text import table
 

@@ -32,7 +32,7 @@ from benchmarks.sinks.rigs import (
     event_client,
     free_port,
 )
-from edgeasc.costs import processor
+from edgeasc.cli.costs import processor
 from edgeasc.events import Event
 from edgeasc.sources.file import read_mono
 from edgeasc.timing import HOP_SECONDS

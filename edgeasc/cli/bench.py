@@ -10,7 +10,7 @@ import numpy as np
 
 from edgeasc import __version__
 from edgeasc.arrays import Floats
-from edgeasc.costs import cpu_per_second, peak_mib, processor, seconds_to_first_line, split
+from edgeasc.cli.costs import cpu_per_second, peak_mib, processor, seconds_to_first_line, split
 from edgeasc.engine import Engine
 from edgeasc.inference.model_file import SHIPPED
 from edgeasc.sources.file import read_mono

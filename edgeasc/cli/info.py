@@ -2,11 +2,13 @@
 
 import json
 import textwrap
+from collections.abc import Iterator
 
 import click
 
+from edgeasc.features.front_end import FrontEnd
 from edgeasc.inference.model_file import read_model
-from edgeasc.inference.models import Channel, SceneModel, SpeechModel
+from edgeasc.inference.models import Encoder, Features, Model, SceneModel, SoundModel, SpeechModel
 from edgeasc.text import draw_tree, printable
 from edgeasc.timing import HOP_SECONDS
 
@@ -16,21 +18,15 @@ from edgeasc.timing import HOP_SECONDS
 def command(models: tuple[str, ...]) -> None:
     """Describe models: labels, front ends, label tree and provenance.
 
-    MODEL is a file or a shipped name: scenes, speech or sparse-gp. Without one, it describes the
-    two defaults.
+    MODEL is a file or a shipped name: scenes, speech, sounds or sparse-gp. Without one, it
+    describes the defaults.
     """
     click.echo("\n\n".join(_describe(name) for name in models or ("scenes", "speech")))
 
 
 def _describe(name: str) -> str:
     model = read_model(name)
-    if isinstance(model, SpeechModel):
-        facts = [("threshold", f"{model.threshold:g}"), ("front end", _front_end(model))]
-    else:
-        facts = [("labels", ", ".join(model.labels)), ("pool", f"{model.pool_seconds:g} s")]
-        for each in model.channels:
-            output = f"{each.width} values every {each.every * HOP_SECONDS:g} s"
-            facts.append(("channel", f"{each.name}: {output} from {_front_end(each)}"))
+    facts = [*_facts(model), ("silence floor", f"{model.silence_dbfs:g} dBFS")]
     facts += [
         (
             key.replace("_", " "),
@@ -39,7 +35,7 @@ def _describe(name: str) -> str:
         for key, value in model.provenance.items()
     ]
     width = max(len(key) for key, _ in facts) + 4
-    lines = [f"{printable(name)}: a {'scene' if isinstance(model, SceneModel) else 'speech'} model"]
+    lines = [f"{printable(name)}: a {model.kind} model"]
     for key, value in facts:
         indent = f"  {printable(key)}".ljust(width)
         lines += textwrap.wrap(
@@ -50,8 +46,33 @@ def _describe(name: str) -> str:
     return "\n".join(lines)
 
 
-def _front_end(stage: Channel | SpeechModel) -> str:
-    settings = stage.front_end.declaration()
+def _facts(model: Model) -> Iterator[tuple[str, str]]:
+    match model:
+        case SceneModel():
+            yield "labels", ", ".join(model.labels)
+            yield "pool", f"{model.pool_seconds:g} s"
+            yield "unknown threshold", f"{model.unknown_threshold:g}"
+            for each in model.channels:
+                output = f"{each.width} values every {each.every * HOP_SECONDS:g} s"
+                yield "channel", f"{each.name}: {output} from {_features(each.features)}"
+        case SpeechModel():
+            yield "threshold", f"{model.threshold:g}"
+            yield "features", _features(model.features)
+        case SoundModel():
+            for sound in model.sounds:
+                settings = f"threshold {sound.threshold:.3g}, hold {sound.hold_seconds:g} s"
+                yield "sound", f"{sound.label}: {settings}"
+    if encoder := model.encoder:
+        yield "encoder", f"{encoder.digest[:12]}, on {_front_end(encoder.front_end)}"
+
+
+def _features(features: Features) -> str:
+    if isinstance(features, Encoder):
+        return "the encoder"
+    return f"{_front_end(features.front_end)}, as {features.name}"
+
+
+def _front_end(front_end: FrontEnd) -> str:
+    settings = front_end.declaration()
     kind = settings.pop("kind")
-    listed = ", ".join(f"{key} {value:g}" for key, value in settings.items())
-    return f"{kind} frames ({listed}), as {stage.descriptor}"
+    return f"{kind} frames ({', '.join(f'{key} {value:g}' for key, value in settings.items())})"

@@ -57,7 +57,6 @@ class Decider:
 
     def engine(self, rate: int) -> "Engine":
         from edgeasc.engine import Engine
-        from edgeasc.inference.sounding import SILENCE_DBFS
 
         choices = self.choices
         return Engine(
@@ -66,7 +65,7 @@ class Decider:
             rate,
             choices.pool,
             speech_threshold=choices.speech_threshold,
-            silence_dbfs=SILENCE_DBFS if choices.silence_dbfs is None else choices.silence_dbfs,
+            silence_dbfs=choices.silence_dbfs,
             detail=choices.detail,
         )
 

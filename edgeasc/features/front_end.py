@@ -21,8 +21,8 @@ FRONT_ENDS = {
 DESCRIPTORS = {
     "new_frames": "edgeasc.features.front_end:new_frames",
     "last_frame": "edgeasc.features.front_end:last_frame",
-    "texture": "edgeasc.features.descriptors:Texture",
-    "voice_cues": "edgeasc.features.voicing:voice_cues",
+    "texture": "edgeasc.inference.version1.texture:Texture",
+    "voice_cues": "edgeasc.inference.version1.voice_cues:voice_cues",
     "mean_cepstra": "edgeasc.features.cepstra:mean_cepstra",
     "phonetic_statistics": "edgeasc.features.phonetic:phonetic_statistics",
 }

@@ -77,12 +77,28 @@ class HopStream:
                 f"use a whole number from {MIN_RATE} to {MAX_RATE}"
             )
         self.sample_rate = int(sample_rate)
-        self.front_ends = list(dict.fromkeys(front_ends))
-        self._rates = list(dict.fromkeys(front_end.rate for front_end in self.front_ends))
-        self._framers = [(self._rates.index(each.rate), _Framer(each)) for each in self.front_ends]
+        front_ends = list(front_ends)
+        self._rates = list(dict.fromkeys(front_end.rate for front_end in front_ends))
+        self.front_ends: list[FrontEnd] = []
+        self._framers: list[tuple[int, _Framer]] = []
+        self.use(front_ends)
         self.lag = max(resampler_lag(self.sample_rate, rate) for rate in self._rates)
         self._waiting = np.zeros(hop_boundary(1, self.sample_rate) + self.lag, np.float32)
         self.reset()
+
+    def use(self, front_ends: Iterable[FrontEnd]) -> None:
+        """Run `front_ends` from the next hop on. Those already in use keep their frames."""
+        running = dict(zip(self.front_ends, self._framers, strict=True))
+        front_ends = list(dict.fromkeys(front_ends))
+        if rates := {each.rate for each in front_ends}.difference(self._rates):
+            raise EdgeascError(
+                f"a running engine cannot start to listen at {min(rates)} Hz: make a new one"
+            )
+        self.front_ends = front_ends
+        self._framers = [
+            running.get(each) or (self._rates.index(each.rate), _Framer(each))
+            for each in front_ends
+        ]
 
     def reset(self) -> None:
         self.position = 0

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from edgeasc.arrays import Floats
-from edgeasc.features.front_end import FrontEnd, make_descriptor
-from edgeasc.features.stream import MAX_BATCH, Hops
+from edgeasc.features.stream import MAX_BATCH
+from edgeasc.inference.extractor import Batch, reader
 from edgeasc.inference.models import Channel
 from edgeasc.inference.pool import Pool
 from edgeasc.inference.sounding import SILENT, due
@@ -15,34 +15,32 @@ MAX_WAITING = 2 * MAX_BATCH
 
 
 class _ChannelRunner:
-    def __init__(self, channel: Channel, front_ends: list[FrontEnd], first_column: int) -> None:
-        front_end = channel.front_end
-        self._source = front_ends.index(front_end)
-        self._describe = make_descriptor(channel.descriptor, front_end)
+    def __init__(self, channel: Channel, first_column: int) -> None:
+        self._read = reader(channel.features)
         self._graph = channel.graph
         self._every = channel.every
         self._columns = slice(first_column, first_column + channel.width)
         self._held = np.zeros((1, channel.width), np.float32)
-        shape = (MAX_WAITING, front_end.frames_per_segment, front_end.width)
-        self._segments = np.empty(shape, np.float32)
-        self.kept = 0
+        self.kept: list[Floats] = []
 
-    def keep(self, hops: Hops, ages: list[int]) -> None:
-        """Copy the segments that this channel runs on."""
-        for index in due(ages, self._every):
-            self._segments[self.kept] = hops.segments[self._source][index]
-            self.kept += 1
+    def keep(self, batch: Batch, ages: list[int]) -> None:
+        """Copy the features of the segments that this channel runs on."""
+        if chosen := due(ages, self._every):
+            self.kept.append(self._read(batch, chosen))
 
     def fill(self, rows: Floats, ages: list[int]) -> None:
         """Run on what was kept of the hops with `ages`, and write this channel's columns."""
         outputs = self._held
         if self.kept:
-            computed = self._graph.run(self._describe(self._segments[: self.kept]))[0]
-            latest = np.searchsorted(due(ages, self._every), np.arange(len(ages)), side="right")
-            outputs = np.concatenate((self._held, computed))[latest]
+            outputs = np.concatenate(self.kept)
+            if self._graph:
+                outputs = self._graph.run(outputs)[0]
+            if len(outputs) < len(ages):
+                latest = np.searchsorted(due(ages, self._every), np.arange(len(ages)), "right")
+                outputs = np.concatenate((self._held, outputs))[latest]
         rows[:, self._columns] = outputs
         self._held = outputs[-1:]
-        self.kept = 0
+        self.kept = []
 
 
 class PooledChannels:
@@ -52,13 +50,11 @@ class PooledChannels:
     one.
     """
 
-    def __init__(
-        self, channels: Iterable[Channel], front_ends: list[FrontEnd], pool_seconds: float
-    ) -> None:
+    def __init__(self, channels: Iterable[Channel], pool_seconds: float) -> None:
         self._runners = []
         width = 0
         for channel in channels:
-            self._runners.append(_ChannelRunner(channel, front_ends, width))
+            self._runners.append(_ChannelRunner(channel, width))
             width += channel.width
         self._pool = Pool(seconds=pool_seconds, width=width, most_hops=MAX_WAITING)
         self.reset()
@@ -67,24 +63,25 @@ class PooledChannels:
         self._pool.reset()
         self._waiting: list[int] = []
         self._earlier = 0
-        self._next_hop = 1
         for runner in self._runners:
-            runner.kept = 0
+            runner.kept = []
 
-    def push(self, hops: Hops, ages: list[int]) -> None:
-        if hops.fresh or len(self._waiting) + len(ages) > MAX_WAITING:
+    def skip(self, hops: int) -> None:
+        self._catch_up()
+        self._pool.skip(hops)
+
+    def push(self, batch: Batch, ages: list[int]) -> None:
+        if len(self._waiting) + len(ages) > MAX_WAITING:
             self._catch_up()
-            self._pool.skip(hops.first - self._next_hop)
-        self._next_hop = hops.first + len(ages)
         self._earlier = len(self._waiting)
         self._waiting += ages
         for runner in self._runners:
-            runner.keep(hops, ages)
+            runner.keep(batch, ages)
 
-    def rows(self, index: int) -> Floats:
-        """The pool's sounding segments, as it stood at hop `index` of the last push."""
+    def rows(self, index: int, hops: int) -> Floats:
+        """The sounding segments of the pool's last `hops`, as of hop `index` of the last push."""
         self._catch_up()
-        return self._pool.rows(self._earlier + index)
+        return self._pool.rows(self._earlier + index, hops)
 
     def _catch_up(self) -> None:
         if self._waiting:

@@ -1,8 +1,8 @@
 """One ONNX graph in ONNX Runtime."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
@@ -14,22 +14,22 @@ from edgeasc.arrays import Floats
 # Processors round differently; a wrong operator or a damaged weight is off by far more.
 TOLERANCE = 1e-3
 MAX_WORKING_BYTES = 2**30
-MAX_FOLDED_BYTES = 2**20
+MAX_FOLDED_BYTES = 2**22
 
 
 @dataclass(frozen=True)
 class Graph:
     """A serialised graph with float32 inputs, and a test vector: inputs with their outputs."""
 
-    onnx: bytes
-    test_inputs: Mapping[str, Floats]
-    test_outputs: Mapping[str, Floats]
+    onnx: bytes = field(repr=False)
+    test_inputs: Mapping[str, Floats] = field(repr=False)
+    test_outputs: Mapping[str, Floats] = field(repr=False)
 
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:
         return open_session(self.onnx, capped=True)
 
-    def run(self, *inputs: Floats) -> Sequence[Floats]:
+    def run(self, *inputs: Floats) -> list[Floats]:
         """Inputs and outputs are in the order of the test vector."""
         feed = dict(zip(self.test_inputs, inputs, strict=True))
         return self._session.run(list(self.test_outputs), feed)
@@ -46,32 +46,49 @@ class Graph:
         return {name: value for name, value in vars(self).items() if name != "_session"}
 
 
-class BoundGraph:
-    """`Graph.run` for one row, on fixed buffers, which spares a cold call a fifth of its cost.
+class GraphRunner:
+    """Runs a graph on consecutive hops, and carries its states.
 
-    The first input and output have rows. Any others keep the shapes of the test vector.
+    The first `results` outputs have a row for each hop. The others are states, which are fed to the
+    last inputs. A single hop runs on fixed buffers, which spares a cold call a fifth of its cost.
     """
 
-    def __init__(self, graph: Graph) -> None:
-        self._session = graph._session
-        self._binding = self._session.io_binding()
-        self._inputs = self._bind(graph.test_inputs, self._binding.bind_ortvalue_input)
-        self._outputs = self._bind(graph.test_outputs, self._binding.bind_ortvalue_output)
+    def __init__(self, graph: Graph, *, results: int = 1) -> None:
+        self._graph = graph
+        inputs, outputs = list(graph.test_inputs.values()), list(graph.test_outputs.values())
+        states = outputs[results:]
+        self._inputs = [rows[:1].copy() for rows in inputs[: len(inputs) - len(states)]]
+        self._results = [rows[:1].copy() for rows in outputs[:results]]
+        # Two sets of states take turns as input and output, so that none is copied.
+        one, other = ([np.zeros_like(state) for state in states] for _ in range(2))
+        self._now = one, self._bind(one, other)
+        self._next = other, self._bind(other, one)
 
-    @staticmethod
-    def _bind(examples: Mapping[str, Floats], bind: Callable[..., None]) -> list[Floats]:
-        rows, *others = examples.values()
-        buffers = [rows[:1].copy(), *(other.copy() for other in others)]
-        for name, buffer in zip(examples, buffers, strict=True):
-            bind(name, onnxruntime.OrtValue.ortvalue_from_numpy(buffer))
-        return buffers
+    def _bind(self, states: list[Floats], next_states: list[Floats]) -> onnxruntime.IOBinding:
+        binding, view = self._graph._session.io_binding(), onnxruntime.OrtValue.ortvalue_from_numpy
+        for name, buffer in zip(self._graph.test_inputs, self._inputs + states, strict=True):
+            binding.bind_ortvalue_input(name, view(buffer))
+        for name, buffer in zip(self._graph.test_outputs, self._results + next_states, strict=True):
+            binding.bind_ortvalue_output(name, view(buffer))
+        return binding
 
-    def run(self, *inputs: Floats) -> Sequence[Floats]:
-        """The outputs are valid until the next call, and may be its inputs."""
-        for buffer, values in zip(self._inputs, inputs, strict=True):
-            buffer[...] = values
-        self._session.run_with_iobinding(self._binding)
-        return self._outputs
+    def reset(self) -> None:
+        for state in self._now[0]:
+            state[...] = 0
+
+    def run(self, *inputs: Floats) -> list[Floats]:
+        """The results, which are valid until the next call."""
+        states, binding = self._now
+        if len(inputs[0]) == 1:
+            for buffer, values in zip(self._inputs, inputs, strict=True):
+                buffer[...] = values
+            self._graph._session.run_with_iobinding(binding)
+            self._now, self._next = self._next, self._now
+            return self._results
+        outputs, count = self._graph.run(*inputs, *states), len(self._results)
+        for state, values in zip(states, outputs[count:], strict=True):
+            state[...] = values
+        return outputs[:count]
 
 
 @cache

@@ -1,53 +1,74 @@
 """Whether a model's parts fit each other and the engine's limits."""
 
-import operator
 from typing import Any
 
 import numpy as np
 
 from edgeasc.errors import EdgeascError
-from edgeasc.features.front_end import make_descriptor
+from edgeasc.inference.extractor import ENCODER_OUTPUTS
 from edgeasc.inference.graph import Graph
-from edgeasc.inference.models import Channel, SceneModel, SpeechModel, Tree
-from edgeasc.inference.pool import pool_segments, summarise
+from edgeasc.inference.models import (
+    EMBEDDING,
+    Encoder,
+    Features,
+    Model,
+    SceneModel,
+    SoundModel,
+    SpeechModel,
+    Steadying,
+    Tree,
+)
+from edgeasc.inference.pool import MAX_POOL_SECONDS, pool_segments, summarise
+from edgeasc.inference.sounding import LOWEST_DBFS
+from edgeasc.inference.speech import speech_inputs
+from edgeasc.timing import HOP_SECONDS, SEGMENT_SECONDS
 
 MAX_LABELS = 500
 MAX_CHANNELS = 8
 MAX_WIDTH = 16_384
 MAX_EVERY = 240
+MAX_AVERAGE_HOPS = 40
+MAX_HOLD_SECONDS = 3600
 
 Shape = tuple[int, ...]
 
 
-def check_model(model: SceneModel | SpeechModel) -> None:
+def check_model(model: Model) -> None:
     """Raise unless the engine can run `model`. Its graphs are run on their test vectors."""
-    _require(isinstance(model.provenance, dict), "its provenance is not a table")
-    if isinstance(model, SpeechModel):
-        _require(0 < model.threshold <= 1, "its threshold is not a probability")
-        _check_graph(model.graph, takes=[_descriptor_shape(model)], gives=[()], states=True)
-        return
-    labels = model.labels
-    _require(2 <= len(labels) <= MAX_LABELS, f"it must have 2 to {MAX_LABELS} labels")
-    _require(
-        sorted(set(labels)) == sorted(labels) == sorted(_leaves(model.tree)),
-        "its label tree and its labels differ",
-    )
-    _require(1 <= len(model.channels) <= MAX_CHANNELS, f"it must have 1 to {MAX_CHANNELS} channels")
-    pool_segments(model.pool_seconds)
-    _check_period(model.classify_every)
-    width = sum(channel.width for channel in model.channels)
-    _require(
-        len(labels) - 1 <= width <= MAX_WIDTH, f"its channels may give at most {MAX_WIDTH} values"
-    )
-    for channel in model.channels:
-        _require(isinstance(channel.name, str), "a channel has no name")
-        _check_period(channel.every)
-        _check_graph(channel.graph, takes=[_descriptor_shape(channel)], gives=[(channel.width,)])
-    _require(model.weight_column in (None, *range(width)), "its pool's weights lie in no channel")
-    start, stop = map(operator.index, model.cut_columns or (0, width))
-    _require(0 <= start < stop <= width, "the columns that show its cuts lie in no channel")
-    summary = summarise(np.zeros((1, width), np.float32))
-    _check_graph(model.classifier, takes=[summary.shape], gives=[(len(labels),), ()])
+    check_settings(model)
+    encoders = {each for each in model.inputs if isinstance(each, Encoder)}
+    _require(len(encoders) <= 1, "it holds more than one encoder")
+    for encoder in encoders:
+        _check_encoder(encoder)
+    match model:
+        case SceneModel():
+            _check_scenes(model)
+        case SpeechModel():
+            takes = [_shape(model.features, name) for name in speech_inputs(model)]
+            _check_graph(model.graph, takes=takes, gives=[()], states=True)
+        case SoundModel():
+            _check_labels(model.labels, fewest=1)
+            _check_graph(model.graph, takes=[_shape(model.encoder)], gives=[(len(model.sounds),)])
+
+
+def check_settings(model: Model) -> None:
+    """The numbers that shape an answer, which a user may also override."""
+    _within(model.silence_dbfs, LOWEST_DBFS, 0, "the silence floor", " dBFS")
+    match model:
+        case SceneModel():
+            pool_segments(model.pool_seconds)
+            _within(model.unknown_threshold, 0, 1, "the unknown threshold")
+            _within(model.classify_every, 1, MAX_EVERY, "the classifier's period", " hops")
+            _check_steadying(model.steadying)
+        case SpeechModel():
+            _check_threshold(model.threshold, "the speech threshold")
+        case SoundModel():
+            for sound in model.sounds:
+                of = f"of {sound.label!r}"
+                _check_threshold(sound.threshold, f"the threshold {of}")
+                _check_threshold(sound.release, f"the release {of}")
+                _within(sound.hold_seconds, 0, MAX_HOLD_SECONDS, f"the hold time {of}", " s")
+                _within(sound.average_hops, 1, MAX_AVERAGE_HOPS, f"the average {of}", " hops")
 
 
 def _require(condition: Any, fault: str) -> None:
@@ -55,10 +76,45 @@ def _require(condition: Any, fault: str) -> None:
         raise EdgeascError(fault)
 
 
-def _check_period(every: int) -> None:
+def _within(value: float, low: float, high: float, what: str, unit: str = "") -> None:
+    _require(low <= value <= high, f"{what} is {value}: use {low:g} to {high:g}{unit}")
+
+
+def _check_threshold(value: float, what: str) -> None:
+    _require(0 < value <= 1, f"{what} is {value}: use a value over 0, and at most 1")
+
+
+def _check_steadying(steadying: Steadying) -> None:
+    for name, value in vars(steadying).items():
+        low = {"recent_seconds": SEGMENT_SECONDS, "settle_seconds": SEGMENT_SECONDS}.get(
+            name, HOP_SECONDS if name.endswith("seconds") else 0
+        )
+        _within(value, low, 1 if name == "keep" else MAX_POOL_SECONDS, f"the steadier's {name}")
+
+
+def _check_labels(labels: tuple[str, ...], *, fewest: int) -> None:
+    _require(fewest <= len(labels) <= MAX_LABELS, f"it must have {fewest} to {MAX_LABELS} labels")
+    _require(len(set(labels)) == len(labels), "it has a label twice")
+
+
+def _check_scenes(model: SceneModel) -> None:
+    labels = model.labels
+    _check_labels(labels, fewest=2)
+    _require(sorted(labels) == sorted(_leaves(model.tree)), "its label tree and its labels differ")
+    _require(1 <= len(model.channels) <= MAX_CHANNELS, f"it must have 1 to {MAX_CHANNELS} channels")
+    for channel in model.channels:
+        _within(channel.every, 1, MAX_EVERY, "a channel's period", " hops")
+        if channel.graph:
+            _check_graph(channel.graph, takes=[_shape(channel.features)], gives=[(channel.width,)])
+        else:
+            _require(isinstance(channel.features, Encoder), "a channel has no graph")
+    width = sum(channel.width for channel in model.channels)
     _require(
-        isinstance(every, int) and 1 <= every <= MAX_EVERY, f"a period is not 1 to {MAX_EVERY} hops"
+        len(labels) - 1 <= width <= MAX_WIDTH, f"its channels may give at most {MAX_WIDTH} values"
     )
+    _require(model.weight_column in (None, *range(width)), "its pool's weights lie in no channel")
+    summary = summarise(np.zeros((1, width), np.float32))
+    _check_graph(model.classifier, takes=[summary.shape], gives=[(len(labels),), ()])
 
 
 def _leaves(tree: Tree) -> list[str]:
@@ -68,10 +124,25 @@ def _leaves(tree: Tree) -> list[str]:
     return _leaves(tree[0]) + _leaves(tree[1])
 
 
-def _descriptor_shape(stage: Channel | SpeechModel) -> Shape:
-    front_end = stage.front_end
+def _check_encoder(encoder: Encoder) -> None:
+    front_end, names = encoder.front_end, tuple(encoder.graph.test_outputs)
+    _require(names[: len(ENCODER_OUTPUTS)] == ENCODER_OUTPUTS, "its encoder lacks an output")
+    _check_graph(
+        encoder.graph,
+        takes=[(front_end.frames_per_hop, front_end.width)],
+        gives=[_shape(encoder, name)[:1] for name in ENCODER_OUTPUTS],
+        states=True,
+    )
+
+
+def _shape(features: Features, output: str = EMBEDDING) -> Shape:
+    """Of one hop's descriptor, or of an encoder's `output`."""
+    if isinstance(features, Encoder):
+        _require(output in ENCODER_OUTPUTS, f"its encoder has no output named {output!r}")
+        return features.graph.test_outputs[output].shape[1:]
+    front_end = features.front_end
     segment = np.ones((1, front_end.frames_per_segment, front_end.width), np.float32)
-    return make_descriptor(stage.descriptor, front_end)(segment).shape[1:]
+    return features.describer()(segment).shape[1:]
 
 
 def _check_graph(
@@ -80,9 +151,10 @@ def _check_graph(
     """`takes` and `gives` are shapes of one row. With `states`, further inputs come out again."""
     inputs = [each.shape for each in graph.test_inputs.values()]
     outputs = [each.shape for each in graph.test_outputs.values()]
-    rows, carried = inputs[0][0], inputs[1:] if states else []
+    rows, carried = inputs[0][0], inputs[len(takes) :] if states else []
     _require(
-        inputs == [(rows, *shape) for shape in takes] + carried
+        takes
+        and inputs == [(rows, *shape) for shape in takes] + carried
         and outputs == [(rows, *shape) for shape in gives] + carried,
         "its graphs do not fit its front ends and labels",
     )

@@ -3,32 +3,28 @@
 import json
 import zipfile
 import zlib
-from dataclasses import fields, is_dataclass
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import TypeVar
 
 from edgeasc.errors import EdgeascError
-from edgeasc.features.front_end import FrontEnd, declared_front_end
 from edgeasc.files import atomic_write
-from edgeasc.inference.graph import Graph
+from edgeasc.inference.manifest import from_manifest, to_manifest
 from edgeasc.inference.model_checks import check_model
-from edgeasc.inference.models import Channel, SceneModel, SpeechModel
+from edgeasc.inference.models import Model, SceneModel, SoundModel, SpeechModel
+from edgeasc.inference.version1.manifest import migrate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 SHIPPED = Path(__file__).parent.parent / "models"
-SHIPPED_NAMES = ("scenes", "speech", "sparse-gp")
+SHIPPED_NAMES = ("scenes", "speech", "sounds", "sparse-gp")
 MAX_BYTES = 512 * 2**20
 MAX_MANIFEST_BYTES = 32 * 2**20
 # Real models pack about 10 to 1. A file that claims far more is built to exhaust memory.
 MAX_PACKING = 50
-KINDS = {SceneModel: "scene", SpeechModel: "speech"}
 
-Model = TypeVar("Model", SceneModel, SpeechModel)
+Kind = TypeVar("Kind", SceneModel, SpeechModel, SoundModel)
 ModelPath = str | PathLike[str]
 
 _REMEDY = "check the path, copy the file again, or train it again"
@@ -38,24 +34,12 @@ class _NewerFormat(Exception):
     pass
 
 
-def save_model(model: SceneModel | SpeechModel, path: ModelPath) -> None:
+def save_model(model: Model, path: ModelPath) -> None:
     """Write atomically. The same model gives the same bytes."""
     check_model(model)
     members: dict[str, bytes] = {}
-
-    def encode(value: Any) -> Any:
-        if isinstance(value, Graph):
-            name = f"graph{len(members)}.onnx"
-            members[name] = value.onnx
-            return {"file": name, "inputs": value.test_inputs, "outputs": value.test_outputs}
-        if isinstance(value, FrontEnd):
-            return value.declaration()
-        if is_dataclass(value):
-            return {field.name: getattr(value, field.name) for field in fields(value)}
-        return value.tolist()
-
-    manifest = {"format_version": FORMAT_VERSION, "kind": KINDS[type(model)], **encode(model)}
-    text = json.dumps(manifest, default=encode)
+    manifest = {"format_version": FORMAT_VERSION, **to_manifest(model, members)}
+    text = json.dumps(manifest, default=lambda number: number.tolist())
     with atomic_write(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
         for name, data in {MANIFEST: text.encode(), **members}.items():
             plausible = len(data) < MAX_PACKING * len(zlib.compress(data)) / 2
@@ -64,7 +48,7 @@ def save_model(model: SceneModel | SpeechModel, path: ModelPath) -> None:
         _check_sizes(archive)
 
 
-def read_model(path: ModelPath) -> SceneModel | SpeechModel:
+def read_model(path: ModelPath) -> Model:
     """Open a file, or a shipped model by name, and check its test vectors."""
     path = SHIPPED / f"{path}.easc" if path in SHIPPED_NAMES else Path(path)
     try:
@@ -89,15 +73,16 @@ def read_model(path: ModelPath) -> SceneModel | SpeechModel:
     raise EdgeascError(f"cannot use the model {path}: {fault}; {remedy}")
 
 
-def load_model(model: ModelPath | Model, kind: type[Model]) -> Model:
+def load_model(model: ModelPath | Kind, kind: type[Kind]) -> Kind:
     """`model` if it is one already, or else the file that it names."""
     loaded = read_model(model) if isinstance(model, str | PathLike) else model
-    if type(loaded) not in KINDS:
+    if not isinstance(loaded, Model):
         raise EdgeascError(f"{model!r} is not a model: pass a path, and a rate as sample_rate=")
     if not isinstance(loaded, kind):
         raise EdgeascError(
-            f"{model} is a {KINDS[type(loaded)]} model, where a {KINDS[kind]} model is needed: "
-            "scene models go to --model, and speech models to --speech-model"
+            f"{'this' if loaded is model else model} is a {loaded.kind} model, where a {kind.kind} "
+            "model is needed: scene models go to --model, speech models to --speech-model, "
+            "and sound models to --sound-model"
         )
     return loaded
 
@@ -116,31 +101,15 @@ def _check_sizes(archive: zipfile.ZipFile) -> None:
             raise EdgeascError(f"it unpacks to over {MAX_PACKING} times its size")
 
 
-def _decode(archive: zipfile.ZipFile) -> SceneModel | SpeechModel:
+def _decode(archive: zipfile.ZipFile) -> Model:
     @cache
     def read(name: str) -> bytes:
         with archive.open(name) as member:
             return member.read(archive.getinfo(name).file_size)
-
-    def graph(entry: dict[str, Any]) -> Graph:
-        inputs, outputs = (
-            {name: np.array(value, np.float32) for name, value in entry[side].items()}
-            for side in ("inputs", "outputs")
-        )
-        return Graph(read(entry["file"]), inputs, outputs)
-
-    def stage(entry: dict[str, Any]) -> dict[str, Any]:
-        front_end = declared_front_end(entry["front_end"])
-        return {**entry, "front_end": front_end, "graph": graph(entry["graph"])}
 
     manifest = json.loads(read(MANIFEST))
     if (version := manifest.pop("format_version")) > FORMAT_VERSION:
         raise _NewerFormat(
             f"its format is version {version}, and this release reads up to {FORMAT_VERSION}"
         )
-    if manifest.pop("kind") == "speech":
-        return SpeechModel(**stage(manifest))
-    manifest["labels"] = tuple(manifest["labels"])
-    manifest["channels"] = tuple(Channel(**stage(entry)) for entry in manifest["channels"])
-    manifest["classifier"] = graph(manifest["classifier"])
-    return SceneModel(**manifest)
+    return from_manifest(migrate(manifest) if version == 1 else manifest, read)

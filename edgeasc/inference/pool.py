@@ -8,11 +8,6 @@ from edgeasc.features.ring import Ring
 from edgeasc.timing import HOPS_PER_SECOND, SEGMENT_SECONDS
 
 MAX_POOL_SECONDS = 600
-# In segments.
-MIN_BEFORE_CUT, MIN_AFTER_CUT = 6, 15
-# In nats a column: how well a step often fits a steady scene by chance.
-CHANCE_STRENGTH = 0.15
-LEAST_UNEXPLAINED, LEAST_DEVIATION = 0.02, 0.01
 
 
 def pool_segments(seconds: float) -> int:
@@ -46,30 +41,6 @@ def summarise(rows: Floats, weight_column: int | None = None) -> Floats:
     return summary
 
 
-def find_cut(
-    rows: Floats, summary: Floats, columns: slice, weight_column: int | None
-) -> tuple[int, float]:
-    """The row at which the pool's `columns` step from one sound to another, and how clearly.
-
-    This is a likelihood-ratio test between one mean for each column, and two. Its strength is 0
-    where there is no cut, or too little after it to judge by.
-    """
-    if len(rows) < MIN_BEFORE_CUT + MIN_AFTER_CUT:
-        return 0, 0.0
-    starts = slice(MIN_BEFORE_CUT - 1, -1, 2)
-    shares = _shares(rows, weight_column)[:, None]
-    before = shares.cumsum(axis=0)[starts]
-    steps = ((rows[:, columns] - summary[columns]) * shares).cumsum(axis=0)[starts]
-    steps /= summary[rows.shape[1] :][columns] + LEAST_DEVIATION
-    steps *= steps
-    steps /= before * (1 - before)
-    # Each is the log of the share of its column's variance that the step leaves unexplained.
-    left = np.add.reduce(np.log(LEAST_UNEXPLAINED + 1 - steps), axis=1)
-    best = int(left.argmin())
-    cut, strength = MIN_BEFORE_CUT + 2 * best, -float(left[best]) / steps.shape[1] - CHANCE_STRENGTH
-    return (cut, strength) if strength > 0 and len(rows) - cut >= MIN_AFTER_CUT else (0, 0.0)
-
-
 class Pool:
     """One row a hop, forgotten by age. Silent and lost hops age it, and are left out of it."""
 
@@ -92,7 +63,7 @@ class Pool:
         room, self._row_windows = self._rows.advance(len(sounding))
         return room
 
-    def rows(self, index: int) -> Floats:
-        """The sounding segments, as the pool stood at hop `index` of the last advance."""
-        rows, heard = self._row_windows[index], self._heard_windows[index]
+    def rows(self, index: int, hops: int) -> Floats:
+        """The sounding segments of its last `hops`, as of hop `index` of the last advance."""
+        rows, heard = self._row_windows[index, -hops:], self._heard_windows[index, -hops:]
         return rows if np.count_nonzero(heard) == len(heard) else rows[heard > 0]

@@ -1,78 +1,96 @@
-"""Running a scene model on a stream of hops."""
-
-from typing import NamedTuple
+"""The head that names the scene."""
 
 import numpy as np
 
 from edgeasc.arrays import Floats
-from edgeasc.features.front_end import FrontEnd
-from edgeasc.features.stream import Hops
 from edgeasc.inference.channels import PooledChannels
-from edgeasc.inference.models import SceneModel
-from edgeasc.inference.pool import find_cut, summarise
-from edgeasc.inference.sounding import SILENT
+from edgeasc.inference.decision import Decision
+from edgeasc.inference.extractor import Batch
+from edgeasc.inference.models import SILENCE, UNKNOWN, SceneModel
+from edgeasc.inference.pool import pool_segments, summarise
+from edgeasc.inference.sounding import SILENT, SoundCounter
 from edgeasc.inference.steadier import Steadier
+from edgeasc.timing import HOP_SECONDS, HOPS_PER_SECOND
 
 
-class _Summarised(NamedTuple):
-    summaries: list[Floats]
-    """Of the whole pool, then of what follows its cut, if it has one."""
-    cut_strength: float
-
-
-class SceneTracker:
+class SceneHead:
     """Channels, then the pool, then the classifier, then the steadier."""
 
-    def __init__(self, model: SceneModel, front_ends: list[FrontEnd], pool_seconds: float) -> None:
+    def __init__(self, model: SceneModel) -> None:
         self._model = model
-        self._pool_seconds = pool_seconds
-        self._channels = PooledChannels(model.channels, front_ends, pool_seconds)
+        self._answers = (*model.labels, UNKNOWN)
+        steadying, length = model.steadying, pool_segments(model.pool_seconds)
+        self._recent_hops = min(pool_segments(steadying.recent_seconds), length)
+        self._settle_hops = min(pool_segments(steadying.settle_seconds), length)
+        self._hush_hops = round(steadying.hush_seconds * HOPS_PER_SECOND)
+        self._forget_hops = min(round(steadying.forget_seconds * HOPS_PER_SECOND), length + 1)
+        self._counter = SoundCounter(model.silence_dbfs)
+        self._channels = PooledChannels(model.channels, model.pool_seconds)
+        self._steadier = Steadier(steadying, len(model.labels))
         self.reset()
 
     def reset(self) -> None:
+        labels = self._model.labels
         self._channels.reset()
-        self._next_hop = 1
-        self._steadier = Steadier(self._pool_seconds)
-        self._scores = dict.fromkeys(self._model.labels, 1 / len(self._model.labels))
-        self._embedding = np.full(len(self._model.labels) - 1, 0.5, np.float32)
+        self._steadier.reset()
+        self._next_hop = self._pool_start = 1
+        self._silent_hops = max(self._forget_hops, self._hush_hops)
+        self._unjudged_hops = 0
+        self._scores = dict.fromkeys(labels, 1 / len(labels))
+        self._branches = np.full(len(labels) - 1, 0.5, np.float32)
 
-    def push(self, hops: Hops, ages: list[int]) -> list[tuple[str, dict[str, float], Floats]]:
-        """For each whole segment: the answer, the scores, and the pooled label-tree embedding."""
-        labels, every = self._model.labels, self._model.classify_every
-        self._channels.push(hops, ages)
-        if hops.fresh:
-            self._steadier.pause(hops.first + 1 - self._next_hop)
-        self._next_hop = hops.first + len(ages)
-        # A sound that is shorter than the classifier's period is still heard to its end.
-        pools = {
-            index: self._summarise(self._channels.rows(index))
-            for index, age in enumerate(ages)
-            if age != SILENT and (age % every == 0 or age < every)
-        }
-        if pools:
-            batch = np.array([each for pool in pools.values() for each in pool.summaries])
-            scores, familiarity = self._model.classifier.run(batch)
-            verdicts = zip(scores.tolist(), familiarity.tolist(), strict=True)
+    def take_over(self, earlier: "SceneHead") -> None:
+        """Go on from the answer that `earlier` gave, if this model has it too."""
+        self._next_hop, self._silent_hops = earlier._next_hop, earlier._silent_hops
+        if (answer := earlier._answers[earlier._steadier.answer]) in self._answers:
+            self._steadier.answer = self._answers.index(answer)
 
-        answers = []
-        for index in range(hops.fresh, len(ages)):
-            if pool := pools.get(index):
-                values, familiar = next(verdicts)
-                self._scores = latest = dict(zip(labels, values, strict=True))
-                self._embedding = pool.summaries[0][: len(labels) - 1]
-                if pool.cut_strength:
-                    values, familiar = next(verdicts)
-                    latest = dict(zip(labels, values, strict=True))
-                self._steadier.judge(latest, familiar, pool.cut_strength)
-            scene = self._steadier.silent() if ages[index] == SILENT else self._steadier.sounding()
-            answers.append((scene, self._scores.copy(), self._embedding))
-        return answers
+    def decide(self, batch: Batch, decisions: list[Decision]) -> None:
+        ages, every = self._counter.push(batch), self._model.classify_every
+        if batch.fresh:
+            lost = batch.first - self._next_hop
+            self._channels.skip(lost)
+            self._silent_hops += lost + 1
+        self._channels.push(batch, ages)
+        self._next_hop = batch.first + len(ages)
+        for index, decision in enumerate(decisions, start=batch.fresh):
+            if (age := ages[index]) == SILENT:
+                self._silent_hops += 1
+            else:
+                if self._silent_hops >= self._forget_hops:
+                    self._pool_start = batch.first + index
+                    self._steadier.reset()
+                self._silent_hops = 0
+                self._unjudged_hops += 1
+                # A sound that is shorter than the classifier's period is still heard to its end.
+                if age % every == 0 or age < every:
+                    self._judge(index, batch.first + index)
+            hushed = self._silent_hops >= self._hush_hops
+            decision.scene = SILENCE if hushed else self._answers[self._steadier.answer]
+            decision.scene_scores = self._scores.copy()
+            if decision.detail:
+                decision.detail.embedding = self._branches
 
-    def _summarise(self, rows: Floats) -> _Summarised:
-        weight_column, cut_columns = self._model.weight_column, self._model.cut_columns
-        whole = summarise(rows, weight_column)
-        if cut_columns:
-            cut, strength = find_cut(rows, whole, slice(*cut_columns), weight_column)
-            if strength:
-                return _Summarised([whole, summarise(rows[cut:], weight_column)], strength)
-        return _Summarised([whole], 0.0)
+    def _judge(self, index: int, hop: int) -> None:
+        labels, steadier = self._model.labels, self._steadier
+        span = hop + 1 - self._pool_start
+        pools = [self._channels.rows(index, n) for n in (span, min(span, self._recent_hops))]
+        summaries = np.array([summarise(rows, self._model.weight_column) for rows in pools])
+        verdicts = self._verdicts(summaries)
+        changed = steadier.sees_change(verdicts[1], self._unjudged_hops * HOP_SECONDS)
+        self._unjudged_hops = 0
+        if changed:
+            self._pool_start = max(self._pool_start, hop + 1 - self._recent_hops)
+        if steadier.answer != steadier.unknown or len(pools[0]) >= self._settle_hops:
+            steadier.follow(verdicts[changed], changed=changed)
+        self._scores = dict(zip(labels, verdicts[changed], strict=False))
+        self._branches = summaries[int(changed), : len(labels) - 1]
+
+    def _verdicts(self, summaries: Floats) -> list[list[float]]:
+        """The familiarity's odds are scaled so that the model's threshold lies at 0.5."""
+        scores, familiarity = self._model.classifier.run(summaries)
+        threshold, verdicts = self._model.unknown_threshold, scores.tolist()
+        for verdict, familiar in zip(verdicts, familiarity.tolist(), strict=True):
+            taught, untaught = (1 - threshold) * familiar, threshold * (1 - familiar)
+            verdict.append(taught / (taught + untaught) if untaught else 1.0)
+        return verdicts

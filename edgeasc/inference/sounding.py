@@ -1,12 +1,24 @@
 """Which segments hold sound, and how long they have done so."""
 
 import math
+from typing import Protocol
 
-from edgeasc.features.stream import Hops
-
-SILENCE_DBFS = -75.0
+SILENCE_DBFS = -90.0
 LOWEST_DBFS = -120.0
 SILENT = -1
+
+
+class Levels(Protocol):
+    """Consecutive hops, as in `Hops`."""
+
+    @property
+    def power(self) -> list[float]: ...
+    @property
+    def fresh(self) -> bool: ...
+
+
+def mean_square(level_dbfs: float) -> float:
+    return 10 ** (level_dbfs / 10)
 
 
 def dbfs(power: float) -> float:
@@ -21,14 +33,17 @@ class SoundCounter:
     """
 
     def __init__(self, silence_dbfs: float = SILENCE_DBFS) -> None:
-        self.floor = 10 ** (silence_dbfs / 10)
+        self.floor = mean_square(silence_dbfs)
         self._age = SILENT
         self._last_power = 0.0
 
-    def push(self, hops: Hops) -> list[int]:
+    def push(self, hops: Levels) -> list[int]:
+        return self.count(hops.power, fresh=hops.fresh)
+
+    def count(self, powers: list[float], *, fresh: bool) -> list[int]:
         ages = []
-        for index, power in enumerate(hops.power):
-            whole = index > 0 or not hops.fresh
+        for index, power in enumerate(powers):
+            whole = index > 0 or not fresh
             sounding = whole and power + self._last_power >= 2 * self.floor
             self._age = self._age + 1 if sounding else SILENT
             self._last_power = power

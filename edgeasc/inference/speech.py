@@ -1,27 +1,40 @@
-"""Running a speech model on a stream of hops."""
+"""The head that says whether someone speaks."""
 
-import numpy as np
-
-from edgeasc.features.front_end import FrontEnd, make_descriptor
-from edgeasc.features.stream import Hops
-from edgeasc.inference.graph import BoundGraph
+from edgeasc.inference.decision import Decision
+from edgeasc.inference.extractor import Batch, Reader, reader
+from edgeasc.inference.graph import GraphRunner
 from edgeasc.inference.models import SpeechModel
+from edgeasc.inference.sounding import mean_square
+
+EVERY_HOP = slice(None)
 
 
-class SpeechTracker:
-    """Carries the graph's state from batch to batch."""
+def speech_inputs(model: SpeechModel) -> list[str]:
+    """The names of the graph's inputs that are not states."""
+    names = list(model.graph.test_inputs)
+    return names[: len(names) + 1 - len(model.graph.test_outputs)]
 
-    def __init__(self, model: SpeechModel, front_ends: list[FrontEnd]) -> None:
-        self._source = front_ends.index(model.front_end)
-        self._describe = make_descriptor(model.descriptor, model.front_end)
-        self._graph, self._bound = model.graph, BoundGraph(model.graph)
-        _, *states = model.graph.test_inputs.values()
-        self._blank = self._state = [np.zeros_like(state) for state in states]
 
-    def push(self, hops: Hops) -> list[float]:
-        """Each hop's probability of speech."""
-        state = self._blank if hops.fresh else self._state
-        descriptors = self._describe(hops.segments[self._source])
-        graph = self._bound if len(descriptors) == 1 else self._graph
-        probabilities, *self._state = graph.run(descriptors, *state)
-        return probabilities.tolist()
+class SpeechHead:
+    """A hop under the silence floor has a probability of 0."""
+
+    def __init__(self, model: SpeechModel) -> None:
+        self._threshold, self._floor = model.threshold, mean_square(model.silence_dbfs)
+        self._readers: list[Reader] = [reader(model.features, x) for x in speech_inputs(model)]
+        self._runner = GraphRunner(model.graph)
+
+    def reset(self) -> None:
+        self._runner.reset()
+
+    def take_over(self, earlier: "SpeechHead") -> None:
+        """Each hop is decided afresh, so there is nothing to keep."""
+
+    def decide(self, batch: Batch, decisions: list[Decision]) -> None:
+        if batch.fresh:
+            self.reset()
+        inputs = [read(batch, EVERY_HOP) for read in self._readers]
+        probabilities = self._runner.run(*inputs)[0].tolist()
+        for index, decision in enumerate(decisions, start=batch.fresh):
+            if batch.power[index] >= self._floor:
+                decision.speech_prob = probabilities[index]
+                decision.speech = probabilities[index] >= self._threshold

@@ -1,14 +1,20 @@
 """What users stored must keep its meaning. The fixtures are never written again."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import soundfile
 from support import ROOT
 
 from edgeasc import Engine
 from edgeasc.features.front_end import declared_front_end, make_descriptor
 from edgeasc.features.stream import HopStream
+from edgeasc.inference.model_file import read_model, save_model
+from edgeasc.inference.models import Steadying
 
 FIXTURES = ROOT / "tests" / "fixtures"
+SPEECH = FIXTURES / "speech-v1.easc"
 RATE = 16_000
 DEFAULT = {
     "kind": "gammatone",
@@ -45,9 +51,8 @@ def sound(name, seconds, seed=0):
     return noise / 4 + sum(0.1 * np.sin(k * phase) / k for k in range(1, 12))
 
 
-def decisions():
-    engine = Engine(FIXTURES / "model-v1.easc")
-    return engine.push(np.concatenate([sound("surf", 6), sound("hum", 24)]))
+def decisions(model):
+    return Engine(model).push(np.concatenate([sound("surf", 6), sound("hum", 24)]))
 
 
 def described(descriptor, declaration):
@@ -61,11 +66,28 @@ def released():
     return np.load(FIXTURES / "outputs-v1.npz")
 
 
-def test_a_scene_model_of_format_version_1_gives_the_scores_that_it_gave():
-    got = decisions()
+def test_a_scene_model_of_format_version_1_gives_the_scores_that_it_gave_for_the_same_pool():
+    model = read_model(FIXTURES / "model-v1.easc")
+    got = decisions(model)
     assert (got[20].scene, got[-1].scene) == ("surf", "hum")
-    scores = [list(decision.scene_scores.values()) for decision in got]
-    np.testing.assert_allclose(scores, released()["scores"], atol=0.02)
+    never_cut = replace(model, steadying=Steadying(margin=1))
+    scores = [list(decision.scene_scores.values()) for decision in decisions(never_cut)]
+    np.testing.assert_allclose(scores, released()["scores"], atol=1e-3)
+
+
+def test_a_speech_model_of_format_version_1_gives_the_probabilities_that_it_gave():
+    audio = soundfile.read(FIXTURES / "talk.flac")[0]
+    got = [each.speech_prob for each in Engine(speech_model=SPEECH).push(audio)]
+    expected = np.load(FIXTURES / "speech-v1.npy")
+    assert expected.min() < 0.1 and expected.max() > 0.9
+    np.testing.assert_allclose(got, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["model-v1.easc", "speech-v1.easc"])
+def test_a_model_of_version_1_keeps_its_silence_floor_when_saved_as_version_2(name, tmp_path):
+    save_model(old := read_model(FIXTURES / name), tmp_path / name)
+    new = read_model(tmp_path / name)
+    assert (new.silence_dbfs, new.inputs, new.provenance) == (-75, old.inputs, old.provenance)
 
 
 @pytest.mark.parametrize(("descriptor", "declaration"), STORED.items())

@@ -93,7 +93,7 @@ def test_a_model_that_fails_its_test_vector_is_not_written(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 2}, "version 2.*upgrade edgeasc"),
+        ({"format_version": 3}, "version 3.*upgrade edgeasc"),
         ({"labels": ["a", "b"]}, "label tree"),
         ({"labels": ["a", "b"], "tree": ["a", "b"]}, "do not fit"),
         ({"pool_seconds": 1e9}, "pool"),

@@ -95,7 +95,7 @@ def test_train_writes_a_fusion_model(data, phones, tmp_path):
     model = read_model(tmp_path / "m.easc")
     widths = {each.name: each.width for each in model.channels}
     assert (widths["scene-lte"], widths["speech-lte"]) == (2, 5)
-    assert model.channels[0].front_end == CEPSTRA.front_end
+    assert model.channels[0].features.front_end == CEPSTRA.front_end
     assert (model.pool_seconds, model.provenance["kernel"]) == (30, "fusion")
 
 

@@ -92,7 +92,7 @@ def test_the_embedder_is_packed_into_the_model_and_runs_at_its_own_hop(noise_fol
     path.unlink()
     engine = Engine(tmp_path / "m.easc")
     channel = engine.model.channels[-1]
-    assert (channel.name, channel.every, channel.front_end.rate) == ("embedder", 8, 8000)
+    assert (channel.name, channel.every, channel.features.front_end.rate) == ("embedder", 8, 8000)
     for label in BANDS:
         audio = noise(label, 10, 99)
         engine.reset()

@@ -62,7 +62,7 @@ class Script:
     def hear(self, scene, seconds, *, speech=False, level=-40.0, score=0.8, embedding=None):
         rest = (1 - score) / (len(self.labels) - 1)
         scores = {label: score if label == scene else rest for label in self.labels}
-        bands = np.full((10, 48), -9, np.float32)
+        bands = np.full((20, 64), -9, np.float32)
         bands[:, 40] = -2
         detail = Detail(bands, np.array(embedding or [0.5] * (len(self.labels) - 1)))
         hops = range(1 + self._fresh, round(4 * seconds) + 1)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from edgeasc.errors import EdgeascError
 from edgeasc.features.gammatone import Gammatone
-from edgeasc.features.voicing import CUES, ENVELOPE, GLIDES, PITCH_RANGES, voice_cues
+from edgeasc.inference.version1.voice_cues import CUES, ENVELOPE, GLIDES, PITCH_RANGES, voice_cues
 
 RATE = 16_000
 TIME = np.arange(RATE) / RATE

@@ -11,9 +11,9 @@ from edgeasc_export.speech.training import CueReader
 from edgeasc_export.speech.utterances import FRONT_END, RATE
 
 from edgeasc import Engine
-from edgeasc.features.voicing import CUES, WIDTH
 from edgeasc.inference.model_file import SHIPPED, read_model
-from edgeasc.inference.models import SpeechModel
+from edgeasc.inference.models import Descriptor, SpeechModel
+from edgeasc.inference.version1.voice_cues import CUES, WIDTH
 from edgeasc.sources.file import read_mono
 
 
@@ -52,7 +52,11 @@ def test_the_engine_streams_what_the_estimator_predicts():
 def test_an_exported_network_loads_and_gives_its_weights_back(network):
     cues = planted(2)[0][:1]
     graph = speech_graph(network, cues[0])
-    Engine(speech_model=SpeechModel(front_end=FRONT_END, descriptor="voice_cues", graph=graph))
+    Engine(
+        speech_model=SpeechModel(
+            features=Descriptor(front_end=FRONT_END, name="voice_cues"), graph=graph
+        )
+    )
     again = read_layers(graph, SpeechNetwork())
     np.testing.assert_allclose(again.predict_proba(cues), network.predict_proba(cues), atol=1e-5)
 

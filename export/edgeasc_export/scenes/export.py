@@ -6,7 +6,7 @@ import numpy as np
 import sklearn
 
 import edgeasc
-from edgeasc.inference.models import Channel, SceneModel
+from edgeasc.inference.models import Channel, Descriptor, SceneModel
 from edgeasc_export.graphs.convert import export_graph
 from edgeasc_export.scenes.converters import LastStage, SideBySide
 from edgeasc_export.scenes.label_tree import named
@@ -34,8 +34,7 @@ def _channels(fitted: FittedChannels) -> list[Channel]:
         channels.append(
             Channel(
                 name="+".join(recipe.name for recipe in recipes),
-                front_end=view.front_end,
-                descriptor=view.descriptor,
+                features=Descriptor(front_end=view.front_end, name=view.descriptor),
                 graph=graph,
                 every=view.every,
             )
@@ -48,7 +47,6 @@ def export_model(fitted: FittedScenes) -> SceneModel:
     profile = fitted.channels.profile
     summaries = _some(fitted.channels.pools.summaries)
     last_stage = LastStage(fitted.svm, fitted.familiarity)
-    texture, _ = fitted.channels.texture_columns
     return SceneModel(
         labels=tuple(fitted.labels),
         tree=named(fitted.channels.transformers[0].tree_, fitted.labels),
@@ -57,7 +55,6 @@ def export_model(fitted: FittedScenes) -> SceneModel:
         pool_seconds=profile.pool_seconds,
         classify_every=profile.classify_every,
         weight_column=fitted.channels.weight_column,
-        cut_columns=[texture.start, texture.stop],
         provenance={
             "profile": profile.name,
             "kernel": fitted.svm.kernel,

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.inference.models import SpeechModel
+from edgeasc.inference.models import Descriptor, SpeechModel
 from edgeasc_export.sparse_gp.classifier import EPClassifier
 from edgeasc_export.sparse_gp.coding import ProjectedCoder
 from edgeasc_export.sparse_gp.detector import Detector, fit_reducer, pooled_codes
@@ -58,8 +58,7 @@ def train_sparse_gp(speech: Sequence[Path], other: Sequence[Path], *, seed: int 
     opening = np.zeros((2, *check.shape[1:]), np.float32)
     opening[:, :3] = frames[-6:].reshape(2, 3, -1)
     return SpeechModel(
-        front_end=FRONT_END,
-        descriptor="new_frames",
+        features=Descriptor(front_end=FRONT_END, name="new_frames"),
         graph=Detector(coder, reducer, classifier).export(np.concatenate((opening, check))),
         provenance={
             "method": "sparse-gp",

@@ -11,8 +11,8 @@ import onnx
 
 from edgeasc.arrays import Floats
 from edgeasc.features.stream import MAX_BATCH
-from edgeasc.features.voicing import CUED_FRAMES, WIDTH
 from edgeasc.inference.graph import Graph
+from edgeasc.inference.version1.voice_cues import CUED_FRAMES, WIDTH
 from edgeasc_export.graphs.convert import Nodes, converter, export_graph
 from edgeasc_export.speech.network import (
     CONTEXT_PATCHES,

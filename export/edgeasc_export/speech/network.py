@@ -9,7 +9,7 @@ from scipy import special
 from sklearn.base import BaseEstimator
 
 from edgeasc.arrays import Floats
-from edgeasc.features.voicing import CUED_FRAMES, CUES, LEVELS, WIDTH
+from edgeasc.inference.version1.voice_cues import CUED_FRAMES, CUES, LEVELS, WIDTH
 from edgeasc_export.speech.mixtures import TARGETS
 from edgeasc_export.speech.perceptron import BATCH, Layer, Lesson, fit_layers, forward
 from edgeasc_export.speech.utterances import FRONT_END, Flags

@@ -8,9 +8,9 @@ from tqdm import trange
 
 from edgeasc.arrays import Floats
 from edgeasc.features.stream import HopStream
-from edgeasc.features.voicing import WIDTH, voice_cues
 from edgeasc.inference.model_file import load_model
-from edgeasc.inference.models import SpeechModel
+from edgeasc.inference.models import Descriptor, SpeechModel
+from edgeasc.inference.version1.voice_cues import WIDTH, voice_cues
 from edgeasc_export.speech.graph import read_layers, speech_graph
 from edgeasc_export.speech.mixtures import FRAMES, SECONDS, TARGETS, Sources, mixtures
 from edgeasc_export.speech.network import HOP_FRAMES, SpeechNetwork
@@ -64,8 +64,7 @@ def train_detector(
         "mixed_hours": round(hours, 2),
     }
     return SpeechModel(
-        front_end=FRONT_END,
-        descriptor="voice_cues",
+        features=Descriptor(front_end=FRONT_END, name="voice_cues"),
         graph=speech_graph(network, cues[0]),
         provenance=provenance,
     )

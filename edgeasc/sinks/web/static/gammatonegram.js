@@ -4,7 +4,7 @@ import { byId, colourOf, element } from "./shared.js";
 
 const HOP_SECONDS = 0.25;
 const HOPS = 81;
-const FRAMES_PER_HOP = 10;
+const FRAMES_PER_HOP = 20;
 // Bytes are half decibels. The colours follow the sound's range, but never magnify a small one.
 const LEAST_RANGE = 80;
 const MOST_RANGE = 130;
