@@ -77,12 +77,14 @@ class SceneHead:
         pools = [self._channels.rows(index, n) for n in (span, min(span, self._recent_hops))]
         summaries = np.array([summarise(rows, self._model.weight_column) for rows in pools])
         verdicts = self._verdicts(summaries)
+        if len(pools[0]) < self._settle_hops:
+            # So little sound shows neither that it is known nor that it is not.
+            verdicts[0][-1] = verdicts[1][-1] = float(steadier.answer != steadier.unknown)
         changed = steadier.sees_change(verdicts[1], self._unjudged_hops * HOP_SECONDS)
         self._unjudged_hops = 0
         if changed:
             self._pool_start = max(self._pool_start, hop + 1 - self._recent_hops)
-        if steadier.answer != steadier.unknown or len(pools[0]) >= self._settle_hops:
-            steadier.follow(verdicts[changed], changed=changed)
+        steadier.follow(verdicts[changed], changed=changed)
         self._scores = dict(zip(labels, verdicts[changed], strict=False))
         self._branches = summaries[int(changed), : len(labels) - 1]
 
