@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 from edgeasc_export.sparse_gp.training import train_sparse_gp
 
-from benchmarks.speech.corpus import recordings
 from edgeasc.inference.model_file import SHIPPED, save_model
+from export.recipes.corpus import seen
 
 SEED = 0
 
@@ -17,7 +17,7 @@ SEED = 0
 @click.option("-o", "--output", type=click.Path(), default=str(SHIPPED / "sparse-gp.easc"))
 def main(corpus: Path, output: str) -> None:
     def shippable(*names: str) -> list[Path]:
-        return [row.path for name in names for row in recordings(corpus, name, held_out=False)]
+        return [row.path for name in names for row in seen(corpus, name)]
 
     model = train_sparse_gp(shippable("speech"), shippable("esc50", "music", "places"), seed=SEED)
     origin = {"recipe": "export/recipes/sparse_gp.py", "card": "sparse-gp.md"}

@@ -105,7 +105,9 @@ def test_a_hush_is_neither_wrong_nor_a_change(model, tmp_path):
     soundfile.write(tmp_path / "1.wav", np.concatenate((sound, 0 * sound, sound)), RATE, "FLOAT")
     recordings = [Recording(tmp_path / "1.wav", "low", "1")]
     counts = score_stream(read_model(model), recordings, 0).counts
-    assert counts["right"] > 0.8 * counts["hops"] and counts["hops"] < 4 * 30
+    answers = [each.scene for each in Engine(model).push(soundfile.read(tmp_path / "1.wav")[0])]
+    assert counts["right"] == answers.count("low") > 0
+    assert counts["hops"] == len(answers) - answers.count("silence") < 4 * 30
 
 
 def test_the_report_names_leaks_fetches_nothing_and_keeps_labels_as_text(data, tmp_path):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import scipy.fft
 import scipy.signal
-from edgeasc_export.label_tree.alignments import Span
+from edgeasc_export.label_tree.alignments import Interval
 from edgeasc_export.label_tree.profile import CEPSTRA
 from edgeasc_export.label_tree.triplets import PHONETIC, describe_spans
 from edgeasc_export.scenes.features import hear_audio
@@ -62,11 +62,11 @@ def test_block_sizes_change_nothing(view):
 
 @pytest.mark.parametrize("view", [CEPSTRA, PHONETIC])
 def test_a_triplet_is_described_as_the_stream_describes_the_same_audio(view):
-    (row,) = describe_spans(NOISE, [Span(0.25, 0.75, "a b c")], view)
+    (row,) = describe_spans(NOISE, [Interval(0.25, 0.75, "a b c")], view)
     np.testing.assert_allclose(row, streamed(NOISE, view)[1], atol=2e-3)
 
 
 @pytest.mark.parametrize("view", [CEPSTRA, PHONETIC])
 def test_silent_and_tiny_spans_are_finite(view):
-    spans = [Span(0, 0.3, "a b c"), Span(0.5, 0.5, "a b c")]
+    spans = [Interval(0, 0.3, "a b c"), Interval(0.5, 0.5, "a b c")]
     assert np.isfinite(describe_spans(np.zeros(12_000, np.float32), spans, view)).all()

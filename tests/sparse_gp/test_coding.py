@@ -3,6 +3,7 @@ import pytest
 from edgeasc_export.graphs.convert import to_onnx
 from edgeasc_export.sparse_gp.coding import PENALTY, ProjectedCoder, learn_dictionary
 from sklearn.linear_model import LassoLars
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from edgeasc.inference.graph import open_session
 
@@ -64,3 +65,8 @@ def test_the_projection_is_a_non_negative_basis_of_the_frames(voiced_frames, dic
     kept = voiced_frames @ np.linalg.qr(basis.T).Q
     most = np.linalg.svdvals(voiced_frames)[:24]
     assert (kept**2).sum() > 0.99 * (most**2).sum()
+
+
+@parametrize_with_checks([ProjectedCoder(2, steps=3)])
+def test_the_coder_is_a_scikit_learn_estimator(estimator, check):
+    check(estimator)

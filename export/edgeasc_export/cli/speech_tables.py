@@ -88,9 +88,8 @@ def command(
         groups = [each.group for each in recordings if each.label == label]
         click.echo(f"{len(groups)} {label} clips in {len(set(groups))} groups")
     click.echo(f"\n{report.summary(results)}")
-    with scores.writing() as scores_path, plot.writing() as plot_path:
-        report.write_scores(results.scores, scores_path)
-        report.write_plot(results.scores, plot_path)
+    scores.write(report.scores_csv(results.scores))
+    plot.write(report.plot_png(results.scores))
     tell([f"Wrote accuracy.png and accuracy.csv in {output}"])
     if problems:
         raise EdgeascError(f"files that could not be read were left out: {problems}")

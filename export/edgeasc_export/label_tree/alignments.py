@@ -21,7 +21,7 @@ TIMIT_RATE, MIN_ALIGNED_SHARE = 16_000, 0.8
 TWO_LABELS_IN_A_ROW = re.compile(r'(text|mark) ?= ?"(?:(?!(?:intervals|points) ?\[).)*?\1 ?=', re.S)
 
 
-class Span(NamedTuple):
+class Interval(NamedTuple):
     """A phone, or a triplet of them, from `start` to `end` seconds."""
 
     start: float
@@ -31,7 +31,7 @@ class Span(NamedTuple):
 
 class Utterance(NamedTuple):
     audio: Path
-    triplets: list[Span]
+    triplets: list[Interval]
 
 
 def find_utterances(folder: Path) -> tuple[list[Utterance], list[str]]:
@@ -56,15 +56,15 @@ def find_utterances(folder: Path) -> tuple[list[Utterance], list[str]]:
     return list(utterances.values()), problems
 
 
-def triplets(phones: list[Span]) -> Iterator[Span]:
+def triplets(phones: list[Interval]) -> Iterator[Interval]:
     """Each run of three phones that no pause or gap breaks."""
     spoken = [phone for phone in phones if phone.name not in PAUSES]
     for one, two, three in zip(spoken, spoken[1:], spoken[2:], strict=False):
         if max(two.start - one.end, three.start - two.end) < SAME_INSTANT_SECONDS:
-            yield Span(one.start, three.end, f"{one.name} {two.name} {three.name}")
+            yield Interval(one.start, three.end, f"{one.name} {two.name} {three.name}")
 
 
-def read_phones(path: Path, audio: Path) -> list[list[Span]]:
+def read_phones(path: Path, audio: Path) -> list[list[Interval]]:
     """Each speaker's phones. A `.phn` file counts samples at the rate of `audio`."""
     text = read_text(path, max_bytes=MAX_ALIGNMENT_BYTES)
     tiers = [_phn(path, text, audio)] if path.suffix.lower() == ".phn" else _textgrid(path, text)
@@ -77,7 +77,7 @@ def read_phones(path: Path, audio: Path) -> list[list[Span]]:
     return [sorted(tier) for tier in tiers]
 
 
-def _phn(path: Path, text: str, audio: Path) -> list[Span]:
+def _phn(path: Path, text: str, audio: Path) -> list[Interval]:
     with open_audio(audio) as opened:
         rate = opened.rate
         # TIMIT's own rate needs no check, which would cost a pass over the audio.
@@ -85,7 +85,7 @@ def _phn(path: Path, text: str, audio: Path) -> list[Span]:
     phones = []
     for number, line in enumerate(text.splitlines(), start=1):
         if match := re.fullmatch(r"([0-9]{1,12})\s+([0-9]{1,12})\s+(\S+)", line.strip()):
-            phones.append(Span(int(match[1]) / rate, int(match[2]) / rate, _phone(match[3])))
+            phones.append(Interval(int(match[1]) / rate, int(match[2]) / rate, _phone(match[3])))
         elif line.strip():
             raise EdgeascError(f"{path}, line {number} is not 'start-sample end-sample phone'")
     if phones and phones[-1].end < MIN_ALIGNED_SHARE * length / rate:
@@ -93,13 +93,16 @@ def _phn(path: Path, text: str, audio: Path) -> list[Span]:
     return phones
 
 
-def _textgrid(path: Path, text: str) -> list[list[Span]]:
+def _textgrid(path: Path, text: str) -> list[list[Interval]]:
     unreadable = EdgeascError(f"{path} is not a readable TextGrid: align it again")
     if TWO_LABELS_IN_A_ROW.search(text):
         raise unreadable
     try:
         tiers = [
-            [Span(float(start), float(end), _phone(name)) for start, end, name in tier["entries"]]
+            [
+                Interval(float(start), float(end), _phone(name))
+                for start, end, name in tier["entries"]
+            ]
             for tier in parseTextgridStr(text)["tiers"]
             # With several speakers, the aligner writes "NAME - phones".
             if re.search(r"\bphones?$", tier["name"].casefold())

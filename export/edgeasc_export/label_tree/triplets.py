@@ -17,7 +17,7 @@ from edgeasc.features.front_end import make_descriptor
 from edgeasc.features.phonetic import Phonetic
 from edgeasc.sources.file import read_mono
 from edgeasc_export.cache import cached
-from edgeasc_export.label_tree.alignments import Span, Utterance, find_utterances
+from edgeasc_export.label_tree.alignments import Interval, Utterance, find_utterances
 from edgeasc_export.label_tree.profile import CEPSTRA
 from edgeasc_export.scenes.features import Indices, View
 
@@ -107,7 +107,7 @@ def _measure(utterance: Utterance) -> list[Floats]:
     return rows
 
 
-def describe_spans(samples: Floats, spans: Sequence[Span], view: View) -> Floats:
+def describe_spans(samples: Floats, spans: Sequence[Interval], view: View) -> Floats:
     """One row a span, by the device's own front end and descriptor. A short span is widened."""
     front_end = view.front_end
     describe = make_descriptor(view.descriptor, front_end)

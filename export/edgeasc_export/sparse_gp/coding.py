@@ -62,7 +62,8 @@ class ProjectedCoder(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        frames = validate_data(self, X, dtype=np.float32)
+        least = {"ensure_min_samples": self.dimension, "ensure_min_features": self.dimension}
+        frames = validate_data(self, X, dtype=np.float32, ensure_non_negative=True, **least)
         seed = self.random_state
         self.dictionary_ = (
             learn_dictionary(frames, seed=seed) if self.dictionary is None else self.dictionary
@@ -86,6 +87,12 @@ class ProjectedCoder(TransformerMixin, BaseEstimator):
         for start in range(0, len(frames), BATCH):
             codes[start : start + BATCH] = self._solve(frames[start : start + BATCH])
         return codes
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
 
     def _solve(self, frames: Floats) -> Floats:
         # ADMM in one variable: `state` is the code plus the scaled dual, which is its clipped part.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from tqdm import tqdm
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.voiced import RATE
-from edgeasc.sources.file import read_mono
 from edgeasc_export import augment
 from edgeasc_export.datasets import Fold, Recording, make_folds
 from edgeasc_export.datasets.folds import deal_folds, fold_sides
@@ -46,7 +44,7 @@ SVM_COSTS = (1, 10, 100)
 SVM_WIDTHS = (1 / 8, 1 / 2, 2)
 
 
-class Clip(NamedTuple):
+class ClipPools(NamedTuple):
     """The hops that get a decision, which are all but the first, and their pools by feature."""
 
     decisions: int
@@ -80,9 +78,9 @@ def run_experiment(
     rng = np.random.default_rng(seed)
     is_speech = np.array([each.label == SPEECH for each in recordings])
     groups = np.array([each.group for each in recordings])
-    clips: dict[str, list[Clip]] = {CLEAN: [], NOISY: []}
+    clips: dict[str, list[ClipPools]] = {CLEAN: [], NOISY: []}
     for each in tqdm(recordings, "Analysing", unit="file", disable=None):
-        samples = _read(each.path)
+        samples = _read(each)
         clips[CLEAN].append(_analyse(samples))
         noisy = each.label == SPEECH and samples.any()
         clips[NOISY].append(_analyse(_with_noise(samples, rng)) if noisy else clips[CLEAN][-1])
@@ -91,8 +89,8 @@ def run_experiment(
     cells = len(folds) * len(dimensions) * len(FEATURES) * len(CLASSIFIERS) * len(CONDITIONS)
     with tqdm(total=cells, desc="Cross-validating", unit="score", disable=None) as bar:
         for fold in folds:
-            trial = _Trial(clips, is_speech, groups, fold, subset=subset, seed=seed)
-            for score in trial.run(dimensions):
+            fold_run = _FoldRun(clips, is_speech, groups, fold, subset=subset, seed=seed)
+            for score in fold_run.run(dimensions):
                 scores.append(score)
                 bar.update()
     voiced = [2 * len(clip.pools[SPARSE].hops) > clip.decisions for clip in clips[CLEAN]]
@@ -117,9 +115,9 @@ def _folds(recordings: Sequence[Recording], seed: int) -> list[Fold]:
     return make_folds(recordings, count=FOLDS, seed=seed)
 
 
-def _read(path: Path) -> Floats:
+def _read(recording: Recording) -> Floats:
     """The middle of a recording, with zero mean and unit variance as in the paper."""
-    samples = read_mono(path, RATE)
+    samples = recording.read(RATE)
     samples = samples[max(len(samples) - LONGEST_CLIP, 0) // 2 :][:LONGEST_CLIP]
     return augment.at_level(samples - samples.mean(), 0) if len(samples) else samples
 
@@ -129,7 +127,7 @@ def _with_noise(samples: Floats, rng: Generator) -> Floats:
     return augment.add_noise(samples, white, snr_db=NOISE_SNR_DB)
 
 
-def _analyse(samples: Floats) -> Clip:
+def _analyse(samples: Floats) -> ClipPools:
     frames = spectra(samples)
     pools = voiced_pools(frames)
     pools = pools.only(pools.hops > 0)
@@ -138,15 +136,15 @@ def _analyse(samples: Floats) -> Clip:
         mfcc_frames(samples)[voiced] if len(voiced) else np.zeros((0, ORDERS * MELS), np.float32)
     )
     baseline = pools._replace(frames=led_in(cepstra).astype(pools.frames.dtype))
-    return Clip(max(len(frames) - 1, 0), {SPARSE: pools, MFCC: baseline})
+    return ClipPools(max(len(frames) - 1, 0), {SPARSE: pools, MFCC: baseline})
 
 
-class _Trial:
+class _FoldRun:
     """One fold. Every cell trains on the same hops, and nothing is fitted on test clips."""
 
     def __init__(
         self,
-        clips: dict[str, list[Clip]],
+        clips: dict[str, list[ClipPools]],
         is_speech: NDArray[np.bool_],
         groups: NDArray[np.str_],
         fold: Fold,
@@ -198,10 +196,9 @@ class _Trial:
         owners: NDArray[np.intp],
     ) -> Iterator[Score]:
         rows = describe(training)
-        # Codes share one scale; cepstra and their deltas do not.
-        scaler = StandardScaler(with_std=features == MFCC).fit(rows)
-        reducer = fit_reducer(scaler.transform(rows))
-        rows, labels = reducer.transform(scaler.transform(rows)), self._is_speech[owners]
+        # Cepstra and their deltas differ in scale, and are few enough to be kept whole.
+        prepared = StandardScaler().fit(rows) if features == MFCC else fit_reducer(rows)
+        rows, labels = prepared.transform(rows), self._is_speech[owners]
         models = EPClassifier().fit(rows, labels), _tuned_svm(rows, labels, self._groups[owners])
 
         truth = self._is_speech[self._fold.test]
@@ -213,7 +210,7 @@ class _Trial:
             owner = np.repeat(np.arange(len(clips)), [len(each.hops) for each in pools])
             votes = np.zeros((len(models), len(clips)))
             if len(owner):
-                tested = reducer.transform(scaler.transform(describe(join(pools))))
+                tested = prepared.transform(describe(join(pools)))
                 votes[:] = [np.bincount(owner, m.predict(tested), len(clips)) for m in models]
             verdicts[:, judged] = 2 * votes > [clip.decisions for clip in clips]
             for name, right in zip(CLASSIFIERS, verdicts == truth, strict=True):

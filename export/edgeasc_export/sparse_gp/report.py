@@ -5,12 +5,10 @@ import io
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from edgeasc.files import atomic_write
 from edgeasc.text import table
 from edgeasc_export.sparse_gp.experiment import (
     CLASSIFIERS,
@@ -75,14 +73,13 @@ def summary(results: Results) -> str:
     )
 
 
-def write_scores(scores: Sequence[Score], path: Path) -> None:
+def scores_csv(scores: Sequence[Score]) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([Score._fields, *scores])
-    with atomic_write(path) as file:
-        file.write(text.getvalue().encode())
+    return text.getvalue().encode()
 
 
-def write_plot(scores: Sequence[Score], path: Path) -> None:
+def plot_png(scores: Sequence[Score]) -> bytes:
     dimensions, curves = percentages(scores)
     figure = Figure(figsize=(9, 3.9), dpi=100, layout="constrained")
     titles = "Clean", "White noise at 20 dB on the test speech"
@@ -110,5 +107,5 @@ def write_plot(scores: Sequence[Score], path: Path) -> None:
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False
     )
-    with atomic_write(path) as file:
-        figure.savefig(file, format="png")
+    figure.savefig(image := io.BytesIO(), format="png")
+    return image.getvalue()
