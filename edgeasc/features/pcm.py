@@ -38,6 +38,23 @@ def as_float(samples: ArrayLike) -> NDArray[np.floating]:
     return scaled - 1 if kind == "u" else scaled
 
 
+class NarrowSamples:
+    """Hears 16-bit samples that came in an int32 array, which would otherwise be silence.
+
+    They are taken for such until one sample needs more bits. Quiet 24-bit samples, which fill
+    the upper three bytes, are told apart by their empty lowest one.
+    """
+
+    def __init__(self) -> None:
+        self._fits = True
+
+    def widen(self, samples: Floats) -> None:
+        """In place, on what `as_float` made of int32."""
+        self._fits = self._fits and np.abs(samples).max(initial=0) <= 2.0**-16
+        if self._fits and (samples * 2.0**23 % 1).any():
+            samples *= 2.0**16
+
+
 def to_mono(samples: Floats) -> Floats:
     """(n,) or (n, channels) as (n,), all finite. It may change `samples`, and be a view of them."""
     return mix(samples)[0]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import MAX_RATE, MIN_RATE, FrontEnd
-from edgeasc.features.pcm import as_float, centred, mix, to_mono
+from edgeasc.features.pcm import NarrowSamples, as_float, centred, mix, to_mono
 from edgeasc.features.resampler import Resampler, resampler_lag
 from edgeasc.features.ring import Ring
 from edgeasc.timing import HOPS_PER_SECOND, hop_boundary
@@ -102,6 +102,8 @@ class HopStream:
 
     def reset(self) -> None:
         self.position = 0
+        self._narrow = NarrowSamples()
+        self._is_int32 = False
         self._restart()
 
     def _restart(self) -> None:
@@ -128,6 +130,7 @@ class HopStream:
     def push(self, samples: ArrayLike) -> Iterable[Hops]:
         """The batches that `samples` complete. Consume them all before the next call."""
         pcm = as_float(samples)
+        self._is_int32 = pcm is not samples and np.asarray(samples).dtype == np.int32
         if pcm.shape[1:] != self._waiting.shape[1:]:
             self._change_channels(pcm.shape[1:])
         if self.position < self._chunk_start:
@@ -162,11 +165,15 @@ class HopStream:
         self.position += len(pcm)
 
     def _mono_chunk(self) -> Floats:
-        mono, signs = mix(self._waiting[: self.position - self._chunk_start])
+        chunk = self._waiting[: self.position - self._chunk_start]
+        if self._is_int32:
+            self._narrow.widen(chunk)
+        mono, signs = mix(chunk)
         if signs != self._signs:
             # The step to a DC offset, from nothing or from other channels', would be a click.
             self._signs = signs
-            self._offset = np.float32(mono.mean(dtype=np.float64) if len(mono) else 0)
+            # One past full scale is a glitch, and would round all later samples away.
+            self._offset = np.float32(mono.mean(dtype=np.float64).clip(-1, 1) if len(mono) else 0)
         return mono - self._offset
 
     def _batches(self, pcm: np.ndarray) -> Iterator[Hops]:

@@ -133,6 +133,30 @@ def test_integer_pcm_is_scaled_by_its_type(dtype):
     assert_same(decide(pcm), decide(steps.astype(np.float32)))
 
 
+@pytest.mark.parametrize("cuts", [(), range(160, 2 * RATE, 160)])
+def test_16_bit_samples_in_an_int32_array_are_heard(cuts):
+    pcm = np.int16(RAIN[: 2 * RATE] * 2**15)
+    assert decide(pcm.astype(np.int32), cuts=cuts) == decide(pcm, cuts=cuts)
+
+
+def test_quiet_24_and_32_bit_samples_stay_quiet():
+    hiss = np.random.default_rng(0).integers(-40, 40, RATE, np.int32)
+    after_sound = np.concatenate([np.int32(RAIN[:RATE] * 2**30), hiss])
+    assert decide(hiss << 8)[-1].level_dbfs < -100
+    assert decide(after_sound)[-1].level_dbfs < -100
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e30, -1e6, 0])
+@pytest.mark.parametrize("rate", [16_000, 48_000])
+def test_a_burst_of_nonsense_leaves_no_trace(rate, value):
+    audio = soxr.resample(DEMO[: 30 * RATE], RATE, rate)
+    broken = audio.copy()
+    broken[: rate // 8] = broken[rate : 2 * rate : 3] = value
+    got, expected = decide(broken, rate, pool=5), decide(audio, rate, pool=5)
+    assert [each.scene for each in got[-20:]] == [each.scene for each in expected[-20:]]
+    np.testing.assert_allclose(numbers(got[-20:]), numbers(expected[-20:]), atol=0.1)
+
+
 @pytest.mark.parametrize("gains", [(1, 1), (1, -1), (1, 0), (0, 1), (1, -1, 0, 1, 0, 0, 1, -1)])
 def test_opposite_and_dead_channels_sound_like_mono(gains):
     # Rumble gives each hop a mean of its own, which must not turn into clicks between hops.
