@@ -7,12 +7,12 @@ import soundfile
 
 @pytest.fixture
 def clip():
-    """Write a second of noise that no other call repeats."""
+    """Write noise that no other call repeats."""
     seeds = itertools.count()
 
-    def write(path):
+    def write(path, seconds=1):
         path.parent.mkdir(parents=True, exist_ok=True)
-        noise = np.random.default_rng(next(seeds)).normal(0, 0.1, 8_000)
+        noise = np.random.default_rng(next(seeds)).normal(0, 0.1, 8_000 * seconds)
         soundfile.write(path, noise, 8_000, format="WAV")
         return path
 

@@ -22,7 +22,20 @@ def test_a_messy_folder_gives_its_labels_and_names_the_rest(tmp_path, clip):
     assert [each.label for each in dataset] == ["Café", "Café", "rain", "rain"]
     assert len({each.group for each in dataset}) == 4
     assert ["broken.wav" in line for line in dataset.problems] == [True]
-    assert ["loose.wav" in line for line in dataset.notes] == [True]
+    assert "loose.wav" in dataset.notes[0]
+
+
+def test_subfolders_are_groups_across_labels_unless_all_files_share_one(tmp_path, clip):
+    for name in ["a/wav/pond/1", "a/wav/pond/may/2", "a/wav/hill/3", "b/wav/pond/4", "b/wav/5"]:
+        clip(tmp_path / f"{name}.wav")
+    groups = {each.path.stem: each.group for each in load_dataset(tmp_path)}
+    assert groups == {"1": "pond", "2": "pond", "3": "hill", "4": "pond", "5": "b/wav/5.wav"}
+
+
+def test_a_file_of_no_known_kind_is_named(tmp_path, clip):
+    clip(tmp_path / "rain/a.wav")
+    (tmp_path / "rain/b.xyz").write_bytes(b"?")
+    assert load_dataset(tmp_path).notes == ["passed over, as no known kind of audio: rain/b.xyz"]
 
 
 def test_empty_labels_and_garbled_names_are_explained(tmp_path, clip):
@@ -111,6 +124,38 @@ def test_tau_has_one_split_that_leaves_some_files_out(tau, training):
     assert [each.group for each in dataset] == ["lyon-0", "lyon-1", "lyon-2"]
     assert [(list(f.train), list(f.test)) for f in make_folds(dataset)] == [([0], [2])]
     assert dataset.notes == []
+
+
+@pytest.mark.parametrize("audio_archive", ["TAU-dev", "TAU-dev.audio.1/TAU-dev"])
+def test_tau_loads_from_the_folder_that_it_was_unpacked_into(tau, tmp_path, audio_archive):
+    tau(TAU_FILES[0])
+    for name in ("meta.csv", "evaluation_setup", "audio"):
+        folder = tmp_path / "downloads" / (audio_archive if name == "audio" else "TAU-dev")
+        folder.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).rename(folder / name)
+    dataset = load_dataset(tmp_path / "downloads")
+    assert (dataset.layout, len(dataset), dataset.problems) == ("TUT/TAU", 3, [])
+    assert [(list(f.train), list(f.test)) for f in make_folds(dataset)] == [([0], [2])]
+
+
+@pytest.mark.parametrize("named", ["", "UrbanSound8K", "UrbanSound8K/metadata/UrbanSound8K.csv"])
+def test_urbansound_takes_whole_clips_from_the_folders_of_its_folds(tmp_path, clip, named):
+    rows = ["slice_file_name,fsID,start,end,salience,fold,classID,class"]
+    rows += ["7-3-0-0.wav,7,58.5,62.5,1,5,3,dog_bark", "9-8-0-1.wav,9,0.5,4.5,2,10,8,siren"]
+    clip(tmp_path / "UrbanSound8K/audio/fold5/7-3-0-0.wav")
+    clip(tmp_path / "UrbanSound8K/audio/fold10/9-8-0-1.wav")
+    (tmp_path / "UrbanSound8K/metadata").mkdir()
+    (tmp_path / "UrbanSound8K/metadata/UrbanSound8K.csv").write_text("\n".join(rows))
+    found = [(e.label, e.group, e.fold, e.is_range) for e in load_dataset(tmp_path / named)]
+    assert found == [("dog_bark", "7", "5", False), ("siren", "9", "10", False)]
+
+
+def test_a_public_dataset_among_a_user_s_labels_is_just_audio(tmp_path, clip):
+    clip(tmp_path / "kitchen/a.wav")
+    clip(tmp_path / "other/ESC-50/audio/1-7-A-0.wav")
+    (tmp_path / "other/ESC-50/meta").mkdir()
+    (tmp_path / "other/ESC-50/meta/esc50.csv").write_text("filename,category\n1-7-A-0.wav,dog")
+    assert load_dataset(tmp_path).labels == ["kitchen", "other"]
 
 
 def test_fold_files_that_disagree_are_not_passed_over(tau):

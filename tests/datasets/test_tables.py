@@ -1,7 +1,7 @@
 import unicodedata
 
 import pytest
-from edgeasc_export.datasets import load_dataset, table, text
+from edgeasc_export.datasets import load_dataset, loading, text
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -63,7 +63,7 @@ def test_utf8_is_never_taken_for_another_encoding(tmp_path, label):
 
 
 def test_other_columns_are_kept(load):
-    assert [each.columns for each in load(CLEAN)] == [{"author": "Zoë"}, {"author": "Al"}]
+    assert [each.columns["author"] for each in load(CLEAN)] == ["Zoë", "Al"]
 
 
 def test_without_a_group_each_file_is_one(load):
@@ -116,11 +116,25 @@ def test_a_doubtful_table_is_refused_with_its_cause(load, content, cause):
 
 
 def test_tables_past_the_limits_are_refused(load, monkeypatch):
+    monkeypatch.setattr(loading, "_survey", None)  # No file may be opened first.
     with pytest.raises(EdgeascError, match="over the limit of 64 MiB"):
         load(b"a" * (text.MAX_TEXT_BYTES + 1))
-    monkeypatch.setattr(table, "MAX_RECORDINGS", 1)
-    with pytest.raises(EdgeascError, match="over 1 rows"):
-        load(CLEAN)
+    with pytest.raises(EdgeascError, match="over 250000 rows"):
+        load("path,label\n" + "a.wav,a\n" * 250_001)
+    with pytest.raises(EdgeascError, match="501 labels, and the limit is 500"):
+        load("path,label\n" + "".join(f"{n}.wav,{n}\n" for n in range(501)))
+
+
+def test_a_table_without_groups_is_told_what_was_assumed(load):
+    dataset = load("path,label\nà/é 1.wav,a\nà/2.wav,a\n")
+    assert "no group column, so each file is taken to be independent" in dataset.notes[0]
+
+
+def test_a_site_column_stands_in_for_groups(load, clip, tmp_path):
+    clip(tmp_path / "3.wav")
+    dataset = load("path,label,Site\nà/é 1.wav,a,pond\nà/2.wav,a,hill\n3.wav,b,pond\n")
+    assert [each.group for each in dataset] == ["pond", "hill", "pond"]
+    assert dataset.notes == ["data.csv has no group column, so each site is a group"]
 
 
 PIECES = ["path", "label", "fold", "à/2.wav", "-", "~x", "..", "/", "n" * 300, *',;\t"\n\r\\ 1']

@@ -70,8 +70,8 @@ def command(
     """Repeat the sparse-GP paper's experiment.
 
     Scores sparse codes and MFCCs, each with a Gaussian process and an SVM, on clean speech and
-    with white noise at 20 dB, over six folds. In a folder each file is a group of its own: use a
-    CSV to keep a speaker's files in one fold.
+    with white noise at 20 dB, over six folds. Use a CSV with a group column to keep a
+    speaker's files in one fold.
     """
     for dimension in dimensions:
         experiment.check_dimension(dimension)
@@ -97,16 +97,15 @@ def command(
 
 def _load(sources: dict[str, Sequence[Path]]) -> tuple[list[Recording], int]:
     """Each file once, with its side as its label and no given fold; and how many were lost."""
-    found: dict[Path, Recording] = {}
+    found: dict[tuple, Recording] = {}
     problems = 0
     for label, paths in sources.items():
-        for dataset in map(load_dataset, paths):
+        for dataset in (load_dataset(path, most_labels=None) for path in paths):
             tell(dataset.notes, dataset.problems)
             problems += len(dataset.problems)
             for each in dataset:
                 relabelled = replace(each, label=label, fold=None, roles={})
-                if found.setdefault(each.path.resolve(), relabelled).label != label:
-                    raise EdgeascError(
-                        f"{each.path} is under both --speech and --other: keep it in one"
-                    )
+                audio = each.path.resolve(), each.start, each.end
+                if found.setdefault(audio, relabelled).label != label:
+                    raise EdgeascError(f"{each} is under both --speech and --other: keep it in one")
     return list(found.values()), problems

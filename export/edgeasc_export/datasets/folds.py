@@ -135,5 +135,7 @@ def _without_copies(recordings: Sequence[Recording], fold: Fold) -> Fold:
 
 def _drawn(recordings: Sequence[Recording], count: int, seed: int) -> list[Fold]:
     labels, groups = [each.label for each in recordings], [each.group for each in recordings]
+    if len(set(zip(labels, groups, strict=True))) == len(set(labels)):
+        return []
     folds = deal_folds(labels, groups, count, np.random.RandomState(seed))
     return [Fold(str(number), *sides) for number, sides in enumerate(fold_sides(folds), start=1)]

@@ -49,11 +49,11 @@ class Recording:
         return f"{self.path}{self.range_text}"
 
     def open(self) -> AbstractContextManager[Audio]:
-        return open_audio(self.path)
+        return open_audio(self.path, start=self.start or 0, end=self.end)
 
     def read(self, rate: int) -> Floats:
         """All of it in memory, (n,), at `rate` Hz."""
-        return read_mono(self.path, rate)
+        return read_mono(self.path, rate, start=self.start or 0, end=self.end)
 
 
 class Dataset(list[Recording]):

@@ -71,13 +71,14 @@ def _decisions(
 ) -> Iterator[list[Decision]]:
     with recording.open() as audio:
         engine, length = engine_at(audio.rate), int(np.ceil(seconds * audio.rate))
-        samples = audio.read(length)
-        while len(samples):
-            engine.reset()
-            if decisions := engine.push(samples) + engine.flush():
-                yield decisions
-            if len(samples := audio.read(length)) < length:
-                return
+        is_first = True
+        while len(samples := audio.read(length)):
+            # What is left before a gap or the end is no whole clip.
+            if is_first or len(samples) == length:
+                engine.reset()
+                if decisions := engine.push(samples) + engine.flush():
+                    is_first = False
+                    yield decisions
 
 
 def _clip(recording: Recording, decisions: list[Decision]) -> ScoredClip | None:

@@ -1,17 +1,21 @@
-"""Folders of labels, and public datasets as they unpack. Each reader knows its own layout."""
+"""Public datasets as they unpack. Each reader knows its own layout."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from edgeasc.errors import EdgeascError
-from edgeasc.sources.file import AUDIO_SUFFIXES, find_audio
+from edgeasc.sources.file import find_audio
+from edgeasc_export.datasets.folders import file_recording
 from edgeasc_export.datasets.recordings import Dataset, Recording
 from edgeasc_export.datasets.table import listed_files, read_table
-from edgeasc_export.datasets.text import read_text, tidy
+from edgeasc_export.datasets.text import listed, read_text
 
+ESC50_TABLES = ("meta/esc50.csv",)
+URBANSOUND_TABLES = ("metadata/UrbanSound8K.csv", "UrbanSound8K.csv")
+TUT_TABLES = ("meta.csv", "meta.txt")
 DCASE_PUBLIC, DCASE_PRIVATE, DCASE_FOLDS = "scenes_stereo", "scenes_stereo_testset", 5
 LITIS_AUDIO, LITIS_INDEX = "data_rouen", "relation_wav_examples.txt"
 LITIS_SPLITS = {False: "fold3026-matrices_Learn.txt", True: "fold3026-matrices_Test.txt"}
@@ -23,67 +27,72 @@ Roles = dict[str, dict[str, bool]]
 """Each file's `Recording.roles`."""
 
 
-def read_layout(path: Path) -> Dataset:
-    """What `path` lists, before any audio is opened."""
-    for read in PUBLIC:
-        if (dataset := read(path)) is not None:
-            return dataset
-    if path.is_dir():
-        return _folder_a_label(path)
-    if path.suffix.lower() in AUDIO_SUFFIXES:
-        raise EdgeascError(f"{path} is one audio file: name a folder of labels, or a CSV")
-    return Dataset(read_table(path, audio=path.parent), "CSV")
+def read_public(path: Path) -> Dataset | None:
+    """None if `path` is no public dataset."""
+    datasets = (read(path) for read in (_esc50, _urbansound, _tut, _dcase2013, _litis))
+    return next((each for each in datasets if each is not None), None)
 
 
-def _folder_a_label(root: Path) -> Dataset:
-    names = [file.relative_to(root) for file in find_audio(root)]
-    sorted_in = [name for name in names if len(name.parts) > 1]
-    notes = [
-        f"{table.name} is not read: name it in place of the folder to use its groups and folds"
-        for table in sorted(root.glob("[!.]*.csv"))
-    ]
-    if not sorted_in:
-        own = (_own_group(root, root / name, root.name) for name in names)
-        return Dataset(own, "one folder", notes)
-    if len(tops := {name.parts[0] for name in sorted_in}) == 1 and sorted_in[0].parts[2:]:
-        notes.append(f"{tops.pop()} is the only label: if its folders are the labels, name it")
-    loose = (name for name in names if len(name.parts) == 1)
-    notes += [f"{name} is left out: move it into the folder of its label" for name in loose]
-    empty = {each.name for each in root.glob("[!._]*") if each.is_dir()}
-    empty -= {name.parts[0] for name in sorted_in}
-    notes += [f"the folder {name} is left out: it holds no audio files" for name in sorted(empty)]
-    recordings = (_own_group(root, root / name, name.parts[0]) for name in sorted_in)
-    return Dataset(recordings, "a folder a label", notes)
+def _find_table(
+    path: Path, names: tuple[str, ...], fits: Callable[[Path], bool] = Path.is_dir
+) -> tuple[Path, Path] | None:
+    """The table, and the folder to look for its audio in. `fits` checks the dataset's own folder.
+
+    `path` is the table, that folder, or the one that the dataset's archives were unpacked into.
+    """
+    for name in names:
+        depth = name.count("/")
+        if path.match(name) and fits(path.parents[depth]):
+            return path, path.parents[depth]
+        if path.is_dir() and (path / name).is_file() and fits(path):
+            return path / name, path
+        tables = sorted([*path.glob(f"[!._]*/{name}"), *path.glob(f"[!._]*/*/{name}")])
+        if tables := [table for table in tables if fits(table.parents[depth])]:
+            own = tuple(table.parents[depth].name for table in tables)
+            # Among a user's own labels, it is just more audio.
+            others = (each for each in path.glob("[!._]*/") if not each.name.startswith(own))
+            if any(find_audio(each) for each in others if not tables[0].is_relative_to(each)):
+                return None
+            if tables[1:]:
+                raise EdgeascError(f"{path} holds several datasets: name one of {listed(tables)}")
+            return tables[0], path
+    return None
 
 
-def _own_group(root: Path, file: Path, label: str) -> Recording:
-    if re.search("[\ud800-\udfff]", label):
-        raise EdgeascError(f"the label {label!a} is not UTF-8 text: rename its folder")
-    return Recording(file, tidy(label) or label, file.relative_to(root).as_posix())
+def _by_name(recordings: Iterable[Recording], folder: Path) -> list[Recording]:
+    """With each file wherever it lies under `folder`: archives may unpack to a folder each."""
+    files = {file.name: file for file in find_audio(folder)}
+    return [replace(each, path=files.get(each.path.name, each.path)) for each in recordings]
 
 
 def _labelled_by_name(root: Path, folder: Path) -> list[Recording]:
     """Files such as `busystreet07.wav`."""
     files = find_audio(folder)
-    return [_own_group(root, file, re.split(r"(?<=\D)\d", file.stem)[0]) for file in files]
+    return [file_recording(root, file, re.split(r"(?<=\D)\d", file.stem)[0]) for file in files]
 
 
 def _esc50(path: Path) -> Dataset | None:
-    table = path / "meta" / "esc50.csv" if path.is_dir() else path
-    if table.parts[-2:] != ("meta", "esc50.csv") or not table.is_file():
+    if not (found := _find_table(path, ESC50_TABLES)):
         return None
-    audio = table.parent.parent / "audio"
-    return Dataset(read_table(table, audio=audio, group="src_file"), "ESC-50")
+    return Dataset(_by_name(read_table(found[0], group="src_file"), found[1]), "ESC-50")
+
+
+def _urbansound(path: Path) -> Dataset | None:
+    if not (found := _find_table(path, URBANSOUND_TABLES)):
+        return None
+    # Its times say where each clip was cut from its source.
+    clips = (replace(each, start=None, end=None) for each in read_table(found[0], group="fsID"))
+    return Dataset(_by_name(clips, found[1]), "UrbanSound8K")
 
 
 def _tut(path: Path) -> Dataset | None:
-    root = path if path.is_dir() else path.parent
-    tables = (root / name for name in ("meta.csv", "meta.txt"))
-    table = next((each for each in tables if each.is_file() and path in (root, each)), None)
-    if table is None or not (root / "audio").is_dir():
-        return None
+    def fits(root: Path) -> bool:
+        return any((root / name).is_dir() for name in ("audio", "evaluation_setup"))
 
-    roles = _tut_roles(root / "evaluation_setup")
+    if not (found := _find_table(path, TUT_TABLES, fits)):
+        return None
+    table, folder = found
+    roles = _tut_roles(table.parent / "evaluation_setup")
 
     def complete(each: Recording) -> Recording:
         # The 2016 set has no identifier column, but names a segment `recording_start_end.wav`.
@@ -91,7 +100,8 @@ def _tut(path: Path) -> Dataset | None:
         group = match[1] if match else each.group
         return replace(each, group=group, roles=roles.get(each.path.name.casefold(), {}))
 
-    dataset = Dataset(map(complete, read_table(table, audio=root, group="identifier")), "TUT/TAU")
+    recordings = [complete(each) for each in read_table(table, group="identifier")]
+    dataset = Dataset(_by_name(recordings, folder), "TUT/TAU")
     if absent := sorted(set(roles) - {each.path.name.casefold() for each in dataset}):
         dataset.notes.append(
             f"the folds list {len(absent)} file(s) that {table.name} lacks, "
@@ -189,6 +199,3 @@ def _litis_roles(root: Path) -> Roles:
     except ValueError as error:
         raise EdgeascError(f"{source} is damaged ({error!s:.80}): download it again") from error
     return _roles(sides, root)
-
-
-PUBLIC: tuple[Callable[[Path], Dataset | None], ...] = (_esc50, _tut, _dcase2013, _litis)
