@@ -104,6 +104,7 @@ def test_times_are_read_as_people_write_them(load, table, expected):
     [
         ('start,end\na.wav,x,"1,250",2000', "line 2 has the time 1,250, which has two readings"),
         ("start,end\na.wav,x,2025-05-01,9", "line 2 has '2025-05-01' for a time"),
+        ("start,end\na.wav,x,,9", "line 2 has an end but no start"),
         ("end\na.wav,x,9", "no start column"),
         ("start,end\na.wav,x,9,3", "line 2: a.wav from 9 s to 3 s does not end after it starts"),
         ("start,end\na.wav,x,1,3\na.wav,y,1,3", "line 3: .* labelled both x and y"),
@@ -164,6 +165,12 @@ def test_unlabelled_marks_strays_and_unannotated_recordings_are_named(load, clip
     assert "b.wav" in dataset.notes[0]
     for cause in ("line 2 has no label", "line 3: a.wav from 8 s to 8 s", "gone.labels.txt has no"):
         assert cause in " ".join(dataset.problems)
+
+
+def test_a_track_s_row_with_a_spoilt_time_is_named(load):
+    dataset = load("a.labels.txt", "0.0E+00\t5.0E+00\tpark\nn/a\t7\tpark\n")
+    assert ranges(dataset) == [("park", 0, 5)]
+    assert "line 2 has 'n/a' for a time" in dataset.problems[0]
 
 
 @pytest.mark.parametrize("text", ["0 46797 She had your dark suit\n", "1.0\t2.0\tspeech\n", ""])

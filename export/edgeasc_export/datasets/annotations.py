@@ -15,7 +15,7 @@ from edgeasc_export.datasets.table import OTHER_NAMES, row_recording
 from edgeasc_export.datasets.text import listed, read_text, spelling_key
 
 FILE_NAME = re.compile(r"(.+?)(\.labels|(?:\.table\.\d+)?\.selections)?\.txt")
-TRACK_LINE = re.compile(r"""[ "]*(-?\d[\d.,:]*)[ "]*\t[ "]*(-?\d[\d.,:]*)[ "]*(?:\t(.*))?""")
+TRACK_LINE = re.compile(r'[ "]*-?\d[^\s]*[ "]*\t[ "]*-?\d')
 KIND_PREFIX = re.compile(rf"(?:({SCENE}|{SOUND})\s*:)?(.*)", re.IGNORECASE | re.DOTALL)
 RAVEN_NAMES = {
     "start": OTHER_NAMES["start"],
@@ -75,7 +75,7 @@ def _rows(path: Path, *, is_named: bool) -> Iterator[Row]:
     text = read_text(path)
     if header := rows.find_header(path, text, RAVEN_NAMES, ("start", "end")):
         yield from _raven_rows(path, text, *header)
-    elif any(map(TRACK_LINE.fullmatch, text.split("\n")[: rows.MAX_TITLE_ROWS])):
+    elif any(map(TRACK_LINE.match, text.split("\n")[: rows.MAX_TITLE_ROWS])):
         yield from _audacity_rows(path, text)
     elif is_named and text.strip():
         raise EdgeascError(
@@ -102,11 +102,12 @@ def _audacity_rows(path: Path, text: str) -> Iterator[Row]:
     found = []
     for number, line in enumerate(text.split("\n"), start=1):
         where = f"{path}, line {number}"
-        if match := TRACK_LINE.fullmatch(line.strip()):
-            label = (match[3] or "").split("\t")[0].strip(' "')
-            found.append((where, {"start": match[1], "end": match[2], "label": label}))
-        elif re.match(r"\s*[-.]?\d\S*\s+[-.]?\d|[^\\\t]*\d[^\t]*\t+\S", line):
-            raise EdgeascError(f"{where} is not a start, an end and a label, with tabs between")
+        cells = [cell.strip(' "') for cell in line.split("\t")]
+        # A backslash starts a label's frequencies, and a lone cell is a remark.
+        if sum(map(bool, cells)) > 1 and cells[0] != "\\":
+            found.append((where, dict(zip(("start", "end", "label"), [*cells, ""], strict=False))))
+        elif re.match(r"\s*\d\S*\s+\d", line):
+            raise EdgeascError(f"{where} has spaces between its times and its label: use tabs")
     # Beside scenes and sounds, or alone, "speech" is what `classify` wrote. Else it is a label.
     labels = {spelling_key(row["label"]) for _, row in found}
     is_timeline = labels == {SPEECH} or any(_split_kind(label)[0] for label in labels)
@@ -129,7 +130,7 @@ def _recording(
     cells |= {"kind": kind or row.get("kind", ""), "start": row["start"], "end": row["end"]}
     each = row_recording(cells, file, where, delimiter)
     if each.start is None or each.end is None:
-        raise EdgeascError(f"{where} lacks a start or an end: fill it in")
+        raise EdgeascError(f"{where} has no start or no end: fill it in")
     offset = parse_seconds(row.get("offset", ""), where=where, delimiter=delimiter)
     if offset is None:
         return each

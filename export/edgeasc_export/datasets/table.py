@@ -115,6 +115,8 @@ def row_recording(row: Mapping[str, str], file: Path, where: str, delimiter: str
     if "start" in row:
         seconds = partial(parse_seconds, where=where, delimiter=delimiter)
         start, end = seconds(row["start"]), seconds(row.get("end", ""))
+        if start is None and end is not None:
+            raise EdgeascError(f"{where} has an end but no start: fill it in")
         if "end" not in row and (length := seconds(row.get("duration", ""))) is not None:
             end = (start or 0) + length
         said = spelling_key(row.get("kind", "")).removesuffix("s")
