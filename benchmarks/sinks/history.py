@@ -16,7 +16,7 @@ from pathlib import Path
 from edgeasc.cli.costs import processor
 from edgeasc.sinks.history import schema
 from edgeasc.sinks.history.recorder import Recorder
-from edgeasc.sinks.spans import SCENE, SPEECH
+from edgeasc.spans import SCENE, SPEECH
 from edgeasc.text import table
 
 SCENES = ["cafe", "home", "night", "park", "rain", "street", "transport", "water", "wind"]

@@ -28,10 +28,12 @@ def count_messages(engine: Engine, path: str) -> tuple[int, Counter[str]]:
     times, changed = [0.0], Counter[str]()
     for block in np.split(np.resize(read_mono(path, RATE), SECONDS * RATE), 60):
         for event in tracker.push(engine.push(block)):
-            before = readings.values
+            before = readings.state
             if readings.push(event):
                 times.append(event.t)
-                changed.update(key for key in before if before[key] != readings.values[key])
+                changed.update(
+                    key for key, new in vars(readings.state).items() if new != getattr(before, key)
+                )
     heartbeats = sum(int((b - a) // HEARTBEAT_SECONDS) for a, b in pairwise([*times, SECONDS]))
     return AT_CONNECTION + len(times[1:]) + heartbeats, changed
 
@@ -39,7 +41,7 @@ def count_messages(engine: Engine, path: str) -> tuple[int, Counter[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", nargs="+")
-    engine, keys = Engine(sample_rate=RATE), ("scene", "speech", "level", "confidence")
+    engine, keys = Engine(sample_rate=RATE), ("scene", "speech", "sounds", "level", "confidence")
     rows, totals = [["recording", "messages", *keys]], []
     for path in parser.parse_args().recordings:
         total, changed = count_messages(engine, path)

@@ -3,7 +3,6 @@
 import csv
 import json
 import sys
-from collections import Counter
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import click
 
 from edgeasc.sinks.history import queries
 from edgeasc.sinks.history.queries import Period
-from edgeasc.sinks.spans import SCENE, SPEECH
+from edgeasc.spans import SCENE, SOUND, SPEECH
 from edgeasc.text import duration_text, spreadsheet_text, table
 
 
@@ -20,33 +19,41 @@ def _cell(ms: int) -> str:
     return duration_text(ms / 1000) if ms else "-"
 
 
+def _table(columns: list[tuple[str, list[int]]], starts: list[str]) -> str:
+    """`columns` are headings, each with its milliseconds in every period."""
+    cells = [[heading, *map(_cell, [*ms, sum(ms)])] for heading, ms in columns]
+    return table(list(zip(["start", *starts, "total"], *cells, strict=True)))
+
+
+def _by_label(periods: list[dict[str, int]]) -> list[tuple[str, list[int]]]:
+    """A column for each label, the commonest first."""
+    labels = dict.fromkeys(label for period in periods for label in period)
+    columns = [(label, [period.get(label, 0) for period in periods]) for label in labels]
+    return sorted(columns, key=lambda column: -sum(column[1]))
+
+
 def _print_table(periods: list[Period]) -> None:
     if not periods:
         click.echo("Nothing was heard in that time.")
         return
-    scene_ms: Counter[str] = Counter()
-    for period in periods:
-        scene_ms.update(period.scene_ms)
-    labels = [label for label, _ in scene_ms.most_common()]
-    total = Period("total", sum(period.speech_ms for period in periods), scene_ms)
-
-    rows = [["start", "heard", "speech", *labels]]
-    for period in [*periods, total]:
-        durations = [sum(period.scene_ms.values()), period.speech_ms]
-        durations += [period.scene_ms.get(label, 0) for label in labels]
-        rows.append([period.start, *map(_cell, durations)])
-    click.echo(table(rows))
+    starts = [period.start for period in periods]
+    heard = ("heard", [sum(period.scene_ms.values()) for period in periods])
+    speech = ("speech", [period.speech_ms for period in periods])
+    click.echo(_table([heard, speech, *_by_label([each.scene_ms for each in periods])], starts))
+    if sounds := _by_label([period.sound_ms for period in periods]):
+        click.echo(f"\nSounds\n{_table(sounds, starts)}")
 
 
 def _print_csv(periods: list[Period]) -> None:
     writer = csv.writer(sys.stdout)
     writer.writerow(["start", "kind", "label", "seconds"])
     for period in periods:
+        kinds = {SCENE: period.scene_ms, SPEECH: {"": period.speech_ms}, SOUND: period.sound_ms}
         writer.writerows(
-            (period.start, SCENE, spreadsheet_text(label), ms / 1000)
-            for label, ms in period.scene_ms.items()
+            (period.start, kind, spreadsheet_text(label), ms / 1000)
+            for kind, durations in kinds.items()
+            for label, ms in durations.items()
         )
-        writer.writerow((period.start, SPEECH, "", period.speech_ms / 1000))
 
 
 def _print_json(periods: list[Period]) -> None:
@@ -69,7 +76,7 @@ _PRINTERS = {"table": _print_table, "csv": _print_csv, "json": _print_json}
 @click.option("--until", metavar="TIME", help="The first moment that is left out.")
 @click.option("--format", "form", type=click.Choice(_PRINTERS), default="table", show_default=True)
 def command(file: Path, by: str, since: str | None, until: str | None, form: str) -> None:
-    """Sum up the scenes and speech that --history stored in FILE, in local time."""
+    """Sum up the scenes, speech and sounds that --history stored in FILE, in local time."""
     with queries.open_history(file) as db:
         periods = queries.totals(db, by, *queries.parse_range(since, until))
     _PRINTERS[form](periods)

@@ -53,7 +53,9 @@ sink_options = together(
     click.option(
         "--name", help="This device's name in Home Assistant and on the page. [default: host name]"
     ),
-    click.option("--history", type=_FILE, help="Keep scene and speech spans in this SQLite file."),
+    click.option(
+        "--history", type=_FILE, help="Keep scenes, speech and sounds in this SQLite file."
+    ),
     click.option(
         "--history-days",
         type=click.IntRange(1, 36_500),
@@ -70,7 +72,9 @@ recording_options = together(
         help="When the recording began, such as 2026-03-01T06:00. [default: now]",
     ),
     click.option(
-        "--plot", type=_FILE, help="Draw the gammatonegram, scenes and speech: PNG, SVG or PDF."
+        "--plot",
+        type=_FILE,
+        help="Draw the gammatonegram, scenes, sounds and speech: PNG, SVG or PDF.",
     ),
     overwrite_option,
 )
@@ -103,28 +107,28 @@ def open_sinks(inputs: Sequence[tuple[Mapping[str, Any], Stream]]) -> list[list[
     for options, _ in inputs:
         check_sinks(options)
     sinks: list[list[Sink]] = []
+    printing = [stream for options, stream in inputs if not options.get("quiet")]
+    stdout = open_stdout(printing) if printing else None
     with ExitStack() as opened:
         for options, stream in inputs:
             sinks.append([])
-            for sink in _chosen(options, stream):
+            for sink in _chosen(options, stream, stdout):
                 opened.callback(sink.close)
                 sinks[-1].append(sink)
         opened.pop_all()
     return sinks
 
 
-def _chosen(options: Mapping[str, Any], stream: Stream) -> Iterator[Sink]:
-    history, troubles = None, {}
-    if not options.get("quiet"):
-        yield open_stdout(stream)
+def _chosen(options: Mapping[str, Any], stream: Stream, stdout: Sink | None) -> Iterator[Sink]:
+    history = None
+    if stdout and not options.get("quiet"):
+        yield stdout
     if options.get("history"):
-        yield (history := _open_history(options))
-        troubles["history"] = history.trouble
+        yield (history := _open_history(options, stream))
     if options.get("mqtt"):
         from edgeasc.sinks.mqtt.publisher import Publisher
 
-        yield (publisher := Publisher(*_mqtt_settings(options), stream))
-        troubles["mqtt"] = publisher.trouble
+        yield Publisher(*_mqtt_settings(options), stream)
     if options.get("web"):
         from edgeasc.sinks.web.server import WebServer
 
@@ -134,7 +138,6 @@ def _chosen(options: Mapping[str, Any], stream: Stream) -> Iterator[Sink]:
             name=_name(options) or os.uname().nodename,
             token=_secret(WEB_TOKEN, options.get("web_token_file")),
             history=history,
-            troubles=troubles,
         )
     if options.get("plot"):
         with needs_extra("train", "--plot"):
@@ -143,13 +146,14 @@ def _chosen(options: Mapping[str, Any], stream: Stream) -> Iterator[Sink]:
         yield Plot(options["plot"])
 
 
-def _open_history(options: Mapping[str, Any]) -> "Recorder":
+def _open_history(options: Mapping[str, Any], stream: Stream) -> "Recorder":
     from edgeasc.sinks.history.queries import parse_time
     from edgeasc.sinks.history.recorder import Recorder
 
     start = options.get("history_start")
     return Recorder(
         options["history"].absolute(),
+        stream.faults,
         keep_days=options.get("history_days"),
         origin=parse_time(start) if start else None,
     )

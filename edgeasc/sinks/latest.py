@@ -1,9 +1,20 @@
 """The present, as far as the events so far tell it."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from edgeasc.events import Decided, Event, Gap, Notice, SpeechEnd, SpeechStart, Status
+from edgeasc.events import (
+    Decided,
+    Event,
+    Gap,
+    Notice,
+    SoundEnd,
+    SoundStart,
+    SpeechEnd,
+    SpeechStart,
+    Status,
+)
 from edgeasc.inference.models import SILENCE, UNKNOWN
 
 INPUT_STATES = ("ok", "waiting", "dead", "clipping")
@@ -18,12 +29,15 @@ class Latest:
     decision: Decided | None = None
     """None while the input is away."""
     speaking: bool = False
+    sounds: tuple[str, ...] = ()
+    """Those that are on, in the order in which they started."""
     input: str = "waiting"
     message: str = ""
     decisions: int = 0
     gaps: int = 0
     lost_seconds: float = 0.0
     speech_seconds: float = 0.0
+    sound_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     def push(self, event: Event) -> None:
         match event:
@@ -37,6 +51,11 @@ class Latest:
             case SpeechEnd():
                 self.speaking = False
                 self.speech_seconds += event.duration
+            case SoundStart():
+                self.sounds = (*self.sounds, event.sound)
+            case SoundEnd():
+                self.sounds = tuple(sound for sound in self.sounds if sound != event.sound)
+                self.sound_seconds[event.sound] += event.duration
             case Gap():
                 self.gaps += 1
                 self.lost_seconds += event.duration

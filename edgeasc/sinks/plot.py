@@ -1,4 +1,4 @@
-"""A picture of a whole replay: the gammatonegram, with scenes and speech beneath it."""
+"""A picture of a whole replay: the gammatonegram, with scenes, sounds and speech beneath it."""
 
 import io
 import math
@@ -16,7 +16,8 @@ from edgeasc.events import Decided, Event
 from edgeasc.files import Output
 from edgeasc.inference.models import SILENCE, UNKNOWN
 from edgeasc.sinks.gammatonegram import BANK, decibels, frequency_ticks
-from edgeasc.sinks.spans import SCENE, SPEECH, Span, SpanTracker
+from edgeasc.sinks.span_tracker import SpanTracker
+from edgeasc.spans import SCENE, SOUND, SPEECH, Span
 from edgeasc.text import duration_text, printable
 from edgeasc.timing import HOPS_PER_SECOND
 
@@ -66,7 +67,7 @@ class Plot:
         self._output = output
         self._format = plot_format(output.path)
         self._bands, self._speech = Columns(BANK.bands), Columns(1)
-        self._tracker = SpanTracker(origin=0.0)
+        self._tracker = SpanTracker()
         self._spans: dict[Span, None] = {}
 
     def send(self, events: list[Event]) -> None:
@@ -94,11 +95,13 @@ class Plot:
         tracks: dict[str, dict[str, Stretches]] = defaultdict(lambda: defaultdict(list))
         for span in self._spans:
             tracks[span.kind][span.label].append((span.start, span.end - span.start))
-        heights = [3, 0.15 + 0.24 * len(tracks[SCENE]), 0.9]
+        kinds = [kind for kind in (SCENE, SOUND) if tracks[kind]]
+        heights = [3, *(0.3 + 0.24 * len(tracks[kind]) for kind in kinds), 0.9]
         figure = Figure(figsize=(12, sum(heights) + 0.7), layout="constrained")
-        top, middle, bottom = figure.subplots(3, sharex=True, height_ratios=heights)
+        top, *middle, bottom = figure.subplots(len(heights), sharex=True, height_ratios=heights)
         self._draw_bands(figure, top)
-        _draw_scenes(middle, tracks[SCENE])
+        for axes, kind in zip(middle, kinds, strict=True):
+            _draw_labels(axes, kind, tracks[kind])
         self._draw_speech(bottom, tracks[SPEECH][""])
         _mark_time(bottom, max(span.end for span in self._spans))
         return figure
@@ -128,14 +131,15 @@ class Plot:
         axes.set(ylim=(-0.03, 1.03), yticks=[0, 0.5, 1], ylabel="speech")
 
 
-def _draw_scenes(axes: Axes, scenes: dict[str, Stretches]) -> None:
-    for row, (label, stretches) in enumerate(scenes.items()):
-        colour = "0.75" if label in (SILENCE, UNKNOWN) else f"C{row}"
-        # The outline keeps a brief scene in a long recording from vanishing between pixels.
+def _draw_labels(axes: Axes, kind: str, labels: dict[str, Stretches]) -> None:
+    for row, (label, stretches) in enumerate(labels.items()):
+        colour = "0.75" if label in (SILENCE, UNKNOWN) else f"C{row}" if kind == SCENE else "0.25"
+        # The outline keeps a brief span in a long recording from vanishing between pixels.
         axes.broken_barh(stretches, (row - 0.4, 0.8), color=colour, linewidth=0.5)
-    names = [printable(label)[:30] for label in scenes]
-    axes.set_yticks(range(len(scenes)), names, parse_math=False)
-    axes.set_ylim(len(scenes) - 0.4, -0.6)
+    axes.set_yticks(
+        range(len(labels)), [printable(label)[:60] for label in labels], parse_math=False
+    )
+    axes.set(ylim=(len(labels) - 0.4, -0.6), ylabel=kind)
 
 
 def _mark_time(axes: Axes, seconds: float) -> None:

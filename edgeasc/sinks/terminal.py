@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from heapq import nlargest
@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from edgeasc.events import Event, SceneChange, SpeechEnd
+from edgeasc.events import Event, SceneChange, SoundEnd, SoundStart, SpeechEnd
 from edgeasc.sinks.latest import Latest
-from edgeasc.text import duration_text, printable
+from edgeasc.text import duration_text, printable, table
 
 TOP_SCENES = 4
 METER_DBFS = -80.0
@@ -23,12 +23,16 @@ INPUT_COLOURS = {"ok": "green", "waiting": "yellow", "clipping": "yellow", "dead
 
 
 class TerminalView:
-    """Between frames the cursor rests above the view, so a resize or a log line cannot tear it."""
+    """Between frames the cursor rests above the view, so a resize or a log line cannot tear it.
+
+    One input gets meters. Several, named in `sources`, get a row each.
+    """
 
     def __init__(
         self,
         write: Callable[[str], None],
         size: Callable[[], tuple[int, int]],
+        sources: Sequence[str | None] = (None,),
         *,
         live: bool,
         colour: bool,
@@ -36,7 +40,7 @@ class TerminalView:
         self._write, self._size = write, size
         self._live = live
         self._colour = colour
-        self._latest = Latest()
+        self._inputs = {source: Latest() for source in sources}
         self._changes: list[str] = []
         self._next_redraw = 0.0
         self._drawn = False
@@ -45,9 +49,10 @@ class TerminalView:
 
     def send(self, events: list[Event]) -> None:
         for event in events:
-            self._latest.push(event)
+            self._inputs[event.source].push(event)
             if change := _change(event):
-                self._changes.append(f" {self._when(event)}  {change}{END_ROW}")
+                line = f"{event.source}  {change}" if len(self._inputs) > 1 else change
+                self._changes.append(f" {self._when(event)}  {printable(line)}{END_ROW}")
         if self._live or time.monotonic() >= self._next_redraw:
             self._next_redraw = time.monotonic() + UNPACED_REDRAW_SECONDS
             self._draw(last=False)
@@ -66,15 +71,27 @@ class TerminalView:
 
     def _draw(self, *, last: bool) -> None:
         columns, lines = self._size()
-        rows = ["", *self._rows(bar_width=max(4, min(30, columns - 30)))][: max(1, lines - 1)]
+        first, *others = self._inputs.values()
+        rows = self._overview() if others else self._meters(first, max(4, min(30, columns - 30)))
+        rows = ["", *rows][: max(1, lines - 1)]
         changes, self._changes = "".join(self._changes), []
         view = "".join(row + END_ROW for row in rows)
         back_up = "" if last else f"\x1b[{len(rows)}A"
         self._write(f"\r{changes}{WRAP_OFF}{view}{WRAP_ON}{ERASE_BELOW}{back_up}")
         self._drawn = True
 
-    def _rows(self, bar_width: int) -> list[str]:
-        latest = self._latest
+    def _overview(self) -> list[str]:
+        rows = [["name", "input", "scene", "dBFS", "speech", "sounds"]]
+        for source, latest in self._inputs.items():
+            scene = level = ""
+            if latest.decision and (decision := latest.decision.decision):
+                scene, level = decision.scene, f"{decision.level_dbfs:4.0f}"
+            lamp = "●" if latest.speaking else "○"
+            rows.append([str(source), latest.input, scene, level, lamp, ", ".join(latest.sounds)])
+        heading, *rest = (f" {row}" for row in table(rows, left=6).split("\n"))
+        return [self._style(heading, dim=True), *rest]
+
+    def _meters(self, latest: Latest, bar_width: int) -> list[str]:
         health = " input   " + self._style(latest.input, fg=INPUT_COLOURS[latest.input])
         if latest.gaps:
             health += f"  (gaps: {latest.gaps}, {latest.lost_seconds:g} s lost)"
@@ -96,12 +113,11 @@ class TerminalView:
             rows.append(f"         {meter} {scores[label]:4.0%}  {printable(label)}")
         probability, level = decision.speech_prob, decision.level_dbfs
         lamp = self._style("● speaking", fg="green") if latest.speaking else "○"
-        return [
-            *rows,
-            f" speech  {bar(probability, 'green')} {probability:4.0%}  {lamp}",
-            f" level   {bar(1 - level / METER_DBFS, 'blue')} {level:4.0f}  dBFS",
-            health,
-        ]
+        rows.append(f" speech  {bar(probability, 'green')} {probability:4.0%}  {lamp}")
+        if decision.sound_scores:
+            on = "  ".join(f"● {printable(sound)}" for sound in latest.sounds)
+            rows.append(f" sounds  {self._style(on, fg='magenta') if on else '○'}")
+        return [*rows, f" level   {bar(1 - level / METER_DBFS, 'blue')} {level:4.0f}  dBFS", health]
 
     def _when(self, event: Event) -> str:
         if event.time is not None:
@@ -115,8 +131,13 @@ class TerminalView:
 
 
 def _change(event: Event) -> str | None:
-    if isinstance(event, SceneChange):
-        return f"scene: {printable(event.scene)}"
-    if isinstance(event, SpeechEnd):
-        return f"speech ended after {event.duration:g} s"
+    match event:
+        case SceneChange():
+            return f"scene: {event.scene}"
+        case SpeechEnd():
+            return f"speech ended after {event.duration:g} s"
+        case SoundStart():
+            return f"sound: {event.sound}"
+        case SoundEnd():
+            return f"{event.sound} ended after {event.duration:g} s"
     return None

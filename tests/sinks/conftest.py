@@ -12,7 +12,7 @@ from edgeasc.sinks.web.server import WebServer
 def patient_sinks(monkeypatch):
     """A busy machine must not look like a stalled input or an absent broker."""
     monkeypatch.setattr(feed, "STALE_SECONDS", 600)
-    monkeypatch.setattr(publisher, "REPLAY_PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(publisher, "REPLAY_TIMEOUT_SECONDS", 30)
 
 
 @pytest.fixture

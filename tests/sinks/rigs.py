@@ -1,9 +1,10 @@
 """Scripted events, and a stand-in for the daemon that sinks can question."""
 
+import sqlite3
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 
@@ -15,8 +16,11 @@ from edgeasc.events import EventDetector, Gap, Status
 from edgeasc.faults import Faults
 from edgeasc.inference.model_file import save_model
 from edgeasc.sinks import Load
+from edgeasc.sinks.history import queries
+from edgeasc.sinks.history.recorder import Recorder
 
 DEMO = ROOT / "edgeasc" / "models" / "demo.ogg"
+HISTORY_V1 = ROOT / "tests" / "fixtures" / "history-v1.sqlite"
 AWKWARD = (
     "salle à manger",
     "a/b #1 +",
@@ -59,15 +63,28 @@ class Script:
         self._fresh = True
         self._tracker = EventDetector()
 
-    def hear(self, scene, seconds, *, speech=False, level=-40.0, score=0.8, embedding=None):
+    def hear(
+        self, scene, seconds, *, speech=False, level=-40.0, score=0.8, embedding=None, sounds=()
+    ):
         rest = (1 - score) / (len(self.labels) - 1)
         scores = {label: score if label == scene else rest for label in self.labels}
         bands = np.full((20, 64), -9, np.float32)
         bands[:, 40] = -2
         detail = Detail(bands, np.array(embedding or [0.5] * (len(self.labels) - 1)))
+        on, sound_scores = tuple(sounds), {"dog": 0.1} | dict.fromkeys(sounds, 0.9)
         hops = range(1 + self._fresh, round(4 * seconds) + 1)
         decisions = [
-            Decision(self.t + hop / 4, scene, scores, speech, 0.9 * speech, level, detail)
+            Decision(
+                self.t + hop / 4,
+                scene,
+                scores,
+                speech,
+                0.9 * speech,
+                level,
+                detail,
+                on,
+                sound_scores,
+            )
             for hop in hops
         ]
         self.t, self._fresh = self.t + seconds, False
@@ -98,6 +115,26 @@ def awkward_model(path):
 
     save_model(replace(model, labels=tuple(names.values()), tree=rename(model.tree)), path)
     return path
+
+
+def record(path, *batches, **options):
+    with closing(Recorder(path, **options)) as history:
+        for batch in batches:
+            history.send(batch)
+    return path
+
+
+def stored(path):
+    with closing(sqlite3.connect(path)) as db:
+        query = "SELECT kind, label, start_ms / 1e3, end_ms / 1e3 FROM spans ORDER BY id"
+        return db.execute(query).fetchall()
+
+
+def heard(path):
+    """The seconds that the history's totals count."""
+    with queries.open_history(path) as db:
+        days = queries.totals(db, "day", -queries.END_OF_TIME, queries.END_OF_TIME)
+    return sum(sum(day.scene_ms.values()) for day in days) / 1000
 
 
 def eventually(condition, seconds=30):

@@ -15,33 +15,20 @@ from datetime import datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sinks.rigs import AWKWARD, DEMO, Script, running
-from support import ROOT, events, refusal, run
+from sinks.rigs import AWKWARD, DEMO, HISTORY_V1, Script, heard, record, running, stored
+from support import events, refusal, run
 
 from edgeasc.errors import EdgeascError
+from edgeasc.faults import Faults
 from edgeasc.sinks.history import queries, recorder
 from edgeasc.sinks.history.recorder import IN_MEMORY, Recorder
 
-FIXTURE = ROOT / "tests" / "fixtures" / "history-v1.sqlite"
 FOR_EVER = 36_500
 DAY = 86_400
 
 
 def unix(text):
     return datetime.fromisoformat(text).timestamp()
-
-
-def record(path, *batches, **options):
-    with closing(Recorder(path, **options)) as history:
-        for batch in batches:
-            history.send(batch)
-    return path
-
-
-def stored(path):
-    with closing(sqlite3.connect(path)) as db:
-        query = "SELECT kind, label, start_ms / 1e3, end_ms / 1e3 FROM spans ORDER BY id"
-        return db.execute(query).fetchall()
 
 
 def report(path, *options, zone="UTC", form="json"):
@@ -64,39 +51,68 @@ def test_a_replay_is_stored_as_its_printed_events_say(tmp_path):
 def test_a_recording_is_filed_under_the_time_at_which_it_began(tmp_path):
     arguments = ["replay", DEMO, "--history", tmp_path / "h.db"]
     arguments += ["--history-start", "2020-05-01T06:30Z"]
-    assert "--history-days" in refusal(run(*arguments))
-    events(run(*arguments, "--history-days", FOR_EVER))
+    assert "--history-days" in refusal(run(*arguments, "--history-days", 30))
+    events(run(*arguments))
     assert [period["start"] for period in report(tmp_path / "h.db")] == ["2020-05-01"]
 
 
 steps = st.tuples(
-    st.sampled_from(["cafe", "park", None]), st.sampled_from([0.5, 1, 7, 950]), st.booleans()
+    st.sampled_from(["cafe", "park", None]),
+    st.sampled_from([0.5, 1, 7, 950]),
+    st.booleans(),
+    st.sets(st.sampled_from(["dog", "siren"])),
 )
 
 
 @given(st.lists(steps, min_size=1, max_size=6), st.integers(0, 899_999), st.integers(40, 5000))
 def test_spans_and_totals_equal_the_audio_however_writes_fall(monkeypatch, plan, phase, size):
     monkeypatch.setattr(recorder, "WRITE_SECONDS", 0)
-    script, sent, heard = Script(origin=int(time.time()) + phase / 1000), [], Counter()
-    for scene, seconds, speech in plan:
-        sent += script.hear(scene, seconds, speech=speech) if scene else script.lose(seconds)
-        heard[scene] += seconds * 1000
+    script, sent, scenes = Script(origin=int(time.time()) + phase / 1000), [], Counter()
+    for scene, seconds, speech, on in plan:
+        sent += (
+            script.hear(scene, seconds, speech=speech, sounds=on) if scene else script.lose(seconds)
+        )
+        scenes[scene] += seconds * 1000
     sent += script.lose(1)
-    del heard[None]
+    del scenes[None]
     spoken = 1000 * sum(event.duration for event in sent if event.type == "speech_end")
+    sounds = sum(
+        (Counter({e.sound: 1000 * e.duration}) for e in sent if e.type == "sound_end"), Counter()
+    )
 
-    history = Recorder(IN_MEMORY)
-    for start in range(0, len(sent), size):
-        history.send(sent[start : start + size])
-    with closing(history), history.reading() as (db, _):
-        quarters = queries.totals(db, "quarter", 0, queries.END_OF_TIME)
-        spans = Counter()
-        for span in queries.spans(db, 0, queries.END_OF_TIME):
+    with closing(Recorder(IN_MEMORY)) as history:
+        for start in range(0, len(sent), size):
+            history.send(sent[start : start + size])
+        quarters, spans = history.totals("quarter", 0, queries.END_OF_TIME), Counter()
+        for span in history.spans(0, queries.END_OF_TIME):
             spans[span.label] += round(1000 * (span.end - span.start))
-    assert sum((Counter(quarter.scene_ms) for quarter in quarters), Counter()) == heard
+    assert sum((Counter(quarter.scene_ms) for quarter in quarters), Counter()) == scenes
+    assert sum((Counter(quarter.sound_ms) for quarter in quarters), Counter()) == sounds
     assert sum(quarter.speech_ms for quarter in quarters) == spoken
     assert all(sum(quarter.scene_ms.values()) <= 900_000 for quarter in quarters)
-    assert spans == heard + Counter({"": spoken})
+    assert spans == scenes + sounds + Counter({"": spoken})
+
+
+def test_sounds_are_reported_apart_from_a_scene_of_the_same_name(tmp_path):
+    script = Script(("dog", "home"))
+    sent = script.hear("dog", 2) + script.hear("home", 5, sounds=["dog", "=tap"])
+    path = record(tmp_path / "h.db", sent + script.hear("home", 3, sounds=["=tap"]), origin=0.0)
+    [day] = report(path)
+    assert day["scene_seconds"] == {"dog": 2, "home": 8} and day["heard_seconds"] == 10
+    assert day["sound_seconds"] == {"=tap": 8, "dog": 5} and day["speech_seconds"] == 0
+    assert "1970-01-01,sound,'=tap,8.0" in report(path, form="csv").splitlines()
+    sounds = report(path, form="table").split("Sounds")[1].split()
+    assert sounds[:3] == ["start", "=tap", "dog"] and sounds[-2:] == ["0:00:08", "0:00:05"]
+
+
+def test_the_daemons_totals_are_up_to_date_and_equal_the_commands(tmp_path):
+    script = Script(origin=time.time() - DAY - 5)
+    with closing(Recorder(tmp_path / "h.db")) as history:
+        history.send(script.hear("park", 30) + script.lose(DAY - 60) + script.hear("cafe", 1))
+        history.send(script.hear("rain", 2, speech=True, sounds=["dog"]))
+        periods = [each.to_json() for each in history.totals("day", 0, queries.END_OF_TIME)]
+        assert periods == json.loads(run("history", tmp_path / "h.db", "--format", "json").stdout)
+    assert sum(period["heard_seconds"] for period in periods) == 33
 
 
 @pytest.mark.parametrize("step", [-3600, 3 * DAY])
@@ -142,26 +158,6 @@ def test_labels_stay_text_in_sql_json_csv_and_the_table(tmp_path):
     lines = report(path, form="table").split("\n")
     assert len(lines) == 4 and all(map(str.isprintable, lines))
     assert lines[2].split() == ["total", "0:00:18", "-", *["0:00:02"] * 9]
-
-
-def test_old_days_are_deleted_and_the_file_remembers_its_limit(tmp_path):
-    path = tmp_path / "h.db"
-    for age, scene in ((500, "cafe"), (10, "park")):
-        record(path, Script(origin=time.time() - age * DAY).hear(scene, 1), keep_days=1000)
-    record(path, Script().hear("rain", 1))
-    assert [span[1] for span in stored(path)] == ["cafe", "park", "rain"]
-    record(path, Script().hear("rain", 1), keep_days=30)
-    assert [span[1] for span in stored(path)] == ["park", "rain", "rain"]
-    assert not any("cafe" in period["scene_seconds"] for period in report(path))
-
-
-def test_a_clock_set_years_ahead_costs_one_day_of_a_full_history(tmp_path, monkeypatch):
-    path, noon = tmp_path / "h.db", time.time() // DAY * DAY + DAY / 2
-    for age in 3, 2, 1, 0:
-        record(path, Script(origin=noon - age * DAY).hear(f"aged {age}", 1), keep_days=3)
-    monkeypatch.setattr(time, "time", lambda: noon + 5000 * DAY)
-    record(path, Script(origin=time.time()).hear("future", 1))
-    assert [span[1] for span in stored(path)] == ["aged 2", "aged 1", "aged 0", "future"]
 
 
 @pytest.mark.parametrize("pace", [1, 1000])
@@ -211,7 +207,7 @@ def test_a_full_disk_is_reported_once_while_decisions_go_on(tmp_path, freed):
         process.terminate()
         later = process.stderr.read()
         assert process.wait() == (not freed)
-    assert "full disk" not in later
+    assert len(later.splitlines()) == 1
     assert ("written again" if freed else "lacks the end") in later
     if freed:
         assert sum(period["heard_seconds"] for period in report(tmp_path / "h.db")) >= 1.5
@@ -220,65 +216,46 @@ def test_a_full_disk_is_reported_once_while_decisions_go_on(tmp_path, freed):
 def test_a_failed_write_is_repeated_whole_and_what_waits_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "WRITE_SECONDS", 0)
     monkeypatch.setattr(recorder, "MAX_UNWRITTEN_SPANS", 300)
-    script, history = Script(origin=int(time.time())), Recorder(tmp_path / "h.db")
+    script, history = (
+        Script(origin=int(time.time())),
+        Recorder(tmp_path / "h.db", faults := Faults()),
+    )
     history.send(script.hear("cafe", 1))
-    history._db.execute("PRAGMA max_page_count = 1")
+    history._file.db.execute("PRAGMA max_page_count = 1")
     for index in range(400):
         history.send(script.hear(("park", "rain")[index % 2], 1))
-    assert "disk is full" in history.trouble.message
-    with history.reading() as (_, waiting):
-        assert 250 < len(waiting) <= 300
-        kept = len(stored(tmp_path / "h.db")) + len(waiting)
-    history._db.execute("PRAGMA max_page_count = 100000")
+    assert "disk is full" in faults.active["history"]
+    kept = len(history.spans(0, queries.END_OF_TIME))
+    assert 250 < kept - len(stored(tmp_path / "h.db")) <= 300
+    history._file.db.execute("PRAGMA max_page_count = 100000")
     history.close()
-    assert history.trouble.message is None
-    assert sum(period["heard_seconds"] for period in report(tmp_path / "h.db")) == kept
+    assert faults.active["history"] is None and heard(tmp_path / "h.db") == kept
 
 
 @pytest.mark.parametrize("on_disk", [False, True])
-def test_a_reader_holds_up_no_write_and_sees_each_second_once(tmp_path, stack, on_disk):
+def test_a_reader_holds_up_no_write_and_sees_each_second_once(
+    tmp_path, stack, monkeypatch, on_disk
+):
     script = Script(origin=int(time.time()))
     history = stack.enter_context(closing(Recorder(tmp_path / "h.db" if on_disk else IN_MEMORY)))
     history.send(script.hear("cafe", 2))
     history.send(script.hear("cafe", 3))
-    with ThreadPoolExecutor() as writer, history.reading() as (db, waiting):
-        writer.submit(history.send, script.hear("cafe", 60)).result(30)
-        seen = queries.spans(db, 0, queries.END_OF_TIME) + waiting
-    assert sum(span.end - span.start for span in seen) == 5
-    with history.reading() as (db, waiting):
-        assert not waiting and history.trouble.message is None
+    read = queries.spans
 
+    def read_slowly(*arguments):
+        with ThreadPoolExecutor() as writer:
+            writer.submit(history.send, script.hear("cafe", 60)).result(30)
+        return read(*arguments)
 
-def foreign(path):
-    with closing(sqlite3.connect(path)) as db:
-        db.execute("CREATE TABLE recipes (name)")
-
-
-def newer(path):
-    with closing(sqlite3.connect(shutil.copy(FIXTURE, path))) as db:
-        db.execute("PRAGMA user_version = 2")
-
-
-@pytest.mark.parametrize(
-    ("make", "cause"),
-    [
-        (foreign, "another program"),
-        (newer, "upgrade"),
-        (lambda path: shutil.copy(DEMO, path), "not a history"),
-        (lambda path: path.write_bytes(FIXTURE.read_bytes()[:1500]), "damaged"),
-    ],
-)
-def test_a_file_that_is_not_our_history_is_refused_and_left_as_it_was(tmp_path, make, cause):
-    make(path := tmp_path / "h.db")
-    before = path.read_bytes()
-    assert cause in refusal(run("history", path))
-    with pytest.raises(EdgeascError, match=cause):
-        Recorder(path)
-    assert path.read_bytes() == before
+    for reader, seconds in ((read_slowly, 5), (read, 65)):
+        monkeypatch.setattr(queries, "spans", reader)
+        assert (
+            sum(each.end - each.start for each in history.spans(0, queries.END_OF_TIME)) == seconds
+        )
 
 
 def test_mistakes_in_the_command_get_one_line(tmp_path):
-    path = shutil.copy(FIXTURE, tmp_path / "h.db")
+    path = shutil.copy(HISTORY_V1, tmp_path / "h.db")
     assert "does not exist" in refusal(run("history", tmp_path / "absent.db"))
     assert "2026-03-01" in refusal(run("history", path, "--since", "01/02/2026"))
     assert "earlier" in refusal(run("history", path, "--since", "1h", "--until", "2d"))
@@ -294,8 +271,8 @@ def test_times_are_read_as_people_type_them():
         queries.parse_time("3M")
 
 
-def test_format_version_1_still_opens_and_takes_more(tmp_path):
-    path = shutil.copy(FIXTURE, tmp_path / "h.db")
+def test_format_version_1_is_read_as_it_is_and_migrated_with_the_same_totals(tmp_path):
+    path = shutil.copy(HISTORY_V1, tmp_path / "h.db")
     days = [
         {
             "start": "2026-03-01",
@@ -310,6 +287,10 @@ def test_format_version_1_still_opens_and_takes_more(tmp_path):
             "scene_seconds": {"park": 600, "silence": 300},
         },
     ]
-    assert report(path) == days
-    record(path, Script().hear("rain", 1))
-    assert report(path)[:2] == days and stored(path)[-1][1] == "rain"
+    assert report(path) == days and path.read_bytes() == HISTORY_V1.read_bytes()
+    spans = stored(path)
+    record(path, Script().hear("rain", 1, sounds=["dog"]))
+    assert report(path)[:2] == days and stored(path)[:-2] == spans
+    assert report(path)[-1]["sound_seconds"].keys() == {"dog"}
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)

@@ -69,18 +69,31 @@ def entities(subscriber):
     }
 
 
+def fault(sink):
+    return sink._faults.active["mqtt"]
+
+
 def changes(sent):
     readings = Readings()
-    return [(event.t, readings.values) for event in sent if readings.push(event)]
+    return [(event.t, vars(readings.state)) for event in sent if readings.push(event)]
 
 
 def test_discovery_keeps_to_home_assistants_rules():
-    payload = discovery(HALL, ("cafe ", "silence"))
+    payload = discovery(HALL, ("cafe ", "silence"), ("baby_cry", "speech"))
     assert re.fullmatch("homeassistant/device/[a-zA-Z0-9_-]+/config", HALL.config_topic)
     assert payload["dev"]["identifiers"] and payload["o"]["name"]
     components = payload["cmps"]
-    assert set(components) == {"scene", "confidence", "speech", "level", "input"}
-    assert len({component["unique_id"] for component in components.values()}) == 5
+    assert set(components) == {
+        "scene",
+        "confidence",
+        "speech",
+        "level",
+        "input",
+        "sound_baby_cry",
+        "sound_speech",
+    }
+    assert components["sound_baby_cry"]["name"] == "Baby cry"
+    assert len({component["unique_id"] for component in components.values()}) == 7
     assert components["scene"]["options"] == ["cafe", "silence", "unknown"]
     for component in components.values():
         assert component["p"] in ("sensor", "binary_sensor") and component["state_topic"]
@@ -111,6 +124,7 @@ moments = st.tuples(
     st.sampled_from([0.5, 1, 4, 16]),
     st.booleans(),
     st.integers(-70, -10),
+    st.sets(st.sampled_from("abcdefghijkl")),
 )
 
 
@@ -118,14 +132,57 @@ moments = st.tuples(
 def test_no_place_needs_100_messages_yet_speech_starts_at_once_and_nothing_sticks(plan):
     script, readings, count, repeated = Script(), Readings(), 0, cycle(plan)
     while script.t < 600:
-        scene, seconds, speech, level = next(repeated)
-        count += sum(map(readings.push, script.hear(scene, seconds, speech=speech, level=level)))
-        assert readings.values["speech"] or not speech or script.t == 0.5
+        scene, seconds, speech, level, sounds = next(repeated)
+        count += sum(
+            map(
+                readings.push,
+                script.hear(scene, seconds, speech=speech, level=level, sounds=sounds),
+            )
+        )
+        assert readings.state.speech or not speech or script.t == 0.5
     at_connection, heartbeats = 3, 10
     assert count + at_connection + heartbeats < 100
-    for event in script.hear("rain", 25):
+    for event in script.hear("rain", 80):
         readings.push(event)
-    assert (readings.values["scene"], readings.values["speech"]) == ("rain", False)
+    assert (readings.state.scene, readings.state.speech, readings.state.sounds) == (
+        "rain",
+        False,
+        (),
+    )
+
+
+def test_a_sound_starts_at_once_in_a_restless_place_and_a_brief_one_is_never_missed():
+    script, readings = Script(), Readings()
+
+    def told(sent):
+        return {sound for event in sent if readings.push(event) for sound in readings.state.sounds}
+
+    for scene in islice(cycle(["cafe", "park"]), 60):
+        told(script.hear(scene, 0.5))
+    assert told(script.hear("cafe", 0.25, sounds=["dog"])) == {"dog"}
+    heard = set()
+    for sound in "abcdefghijkl":
+        heard |= told(script.hear("cafe", 0.25, sounds=[sound]))
+    assert "l" not in heard and "l" in told(script.hear("cafe", 10))
+
+
+def test_a_gap_and_a_lost_input_end_every_sound():
+    script = Script()
+    sent = script.hear("cafe", 1, sounds=["tap", "dog"]) + script.lose(2)
+    sent += script.hear("cafe", 1, sounds=["tap"]) + script.status("waiting")
+    assert [state["sounds"] for _, state in changes(sent)] == [("dog", "tap"), (), ("tap",), ()]
+
+
+@pytest.mark.parametrize("restless", [False, True])
+def test_a_new_scene_comes_with_the_confidence_and_level_of_its_own_audio(restless):
+    script = Script()
+    scenes = islice(cycle(["cafe", "rain"]), 24) if restless else ["cafe"] * 24
+    sent = [event for scene in scenes for event in script.hear(scene, 0.5, level=-20, score=0.99)]
+    sent += script.hear("cafe", 3, level=-60, score=0.5) if not restless else []
+    sent += script.hear("park", 0.25, level=-60, score=0.4 if restless else 0.9)
+    sent += script.hear("park", 20, level=-60, score=0.9)
+    first = next(state for _, state in changes(sent) if state["scene"] == "park")
+    assert (first["confidence"], first["level"]) == (90, -60)
 
 
 def test_a_change_that_had_to_wait_is_sent_at_the_end():
@@ -133,8 +190,8 @@ def test_a_change_that_had_to_wait_is_sent_at_the_end():
     for scene in [*islice(cycle(["cafe", "park"]), 24), "rain"]:
         for event in script.hear(scene, 0.5):
             readings.push(event)
-    assert readings.values["scene"] != "rain"
-    assert readings.interrupt() and readings.values["scene"] == "rain"
+    assert readings.state.scene != "rain"
+    assert readings.interrupt() and readings.state.scene == "rain"
 
 
 def test_level_and_confidence_move_only_beyond_their_dead_bands():
@@ -161,7 +218,7 @@ def test_speech_needs_two_hops_is_held_through_pauses_and_never_sticks_on():
 def test_a_broker_that_starts_late_and_restarts_gets_everything_each_time(broker, watch, publish):
     sink, script = publish(), Script()
     sink.send(script.hear("cafe", 1))
-    assert "refused" in eventually(lambda: sink.trouble.message)
+    assert "refused" in eventually(lambda: fault(sink))
     for scene in ("park", "rain"):
         sink.send(script.hear(scene, 1, speech=True))
         broker.start()
@@ -169,10 +226,10 @@ def test_a_broker_that_starts_late_and_restarts_gets_everything_each_time(broker
         eventually(lambda: availability(subscriber) == "online")  # noqa: B023
         shown = {"scene": scene, "confidence": "80", "speech": "ON", "level": "-40", "input": "ok"}
         eventually(lambda: entities(subscriber) == shown)  # noqa: B023
-        eventually(lambda: sink.trouble.message is None)
+        eventually(lambda: fault(sink) is None)
         subscriber.close()
         broker.stop()
-        eventually(lambda: sink.trouble.message)
+        eventually(lambda: fault(sink))
 
 
 def test_it_answers_a_birth_a_late_will_a_reload_and_the_clock(broker, watch, publish, monkeypatch):
@@ -195,6 +252,38 @@ def test_it_answers_a_birth_a_late_will_a_reload_and_the_clock(broker, watch, pu
     options = json.loads(payloads(subscriber, "/config")[-1])["cmps"]["scene"]["options"]
     assert options[:9] == list(AWKWARD)
     assert len({topic for topic, _ in subscriber.messages}) == 4
+
+
+def test_each_sound_has_a_sensor_of_its_own_whatever_its_label(broker, watch, publish):
+    labels = (*AWKWARD, "dog", "Dog", "dog ", "🐕", "}}{% raw %}")
+    broker.start()
+    subscriber, script = watch(), Script()
+    sink = publish(FakeStream(sounds=labels))
+    eventually(lambda: len(entities(subscriber)) == 5 + len(labels))
+    keys = list(entities(subscriber))[5:]
+    assert all(re.fullmatch("[a-z0-9_]+", key) for key in keys)
+    for label, key in zip(labels, keys, strict=True):
+        sink.send(script.hear("cafe", 1, sounds=[label]))
+        eventually(lambda: [k for k, v in entities(subscriber).items() if v == "ON"] == [key])  # noqa: B023
+
+
+def test_sounds_that_go_are_removed_after_a_swap_and_after_a_restart(broker, watch, publish):
+    def sounds():
+        """Of each discovery message: whether it defines a sound, or only names it to remove it."""
+        messages = [json.loads(each)["cmps"] for each in payloads(subscriber, "/config")]
+        return [{k[6:]: len(v) > 1 for k, v in each.items() if "sound_" in k} for each in messages]
+
+    broker.start()
+    subscriber, stream = watch(), FakeStream(sounds=("dog", "tap"))
+    sink = publish(stream)
+    eventually(lambda: availability(subscriber) == "online")
+    stream.sounds = ("dog", "washer")
+    sink.send([])
+    after = {"dog": True, "washer": True}
+    eventually(lambda: sounds()[1:] == [after | {"tap": False}, after])
+    sink.close()
+    publish(FakeStream(sounds=("dog",)))
+    eventually(lambda: sounds()[-2:] == [{"dog": True, "washer": False}, {"dog": True}])
 
 
 def test_closing_ends_speech_and_says_offline(broker, watch, publish):
@@ -245,11 +334,11 @@ def test_two_runs_under_one_name_are_reported_until_one_ends(broker, watch, publ
     eventually(lambda: availability(subscriber) == "online")
     second, script = publish(FakeStream(live=False)), Script()
     assert "--name" in eventually(
-        lambda: second.send(script.hear("cafe", 20, level=-script.t % 60)) or first.trouble.message
+        lambda: second.send(script.hear("cafe", 20, level=-script.t % 60)) or fault(first)
     )
     second.close()
     eventually(lambda: payloads(subscriber, "/availability")[-2:] == ["offline", "online"])
-    assert first.trouble.message is None
+    assert fault(first) is None
 
 
 def test_two_devices_share_a_broker_and_a_killed_one_goes_offline(broker, watch):
@@ -337,7 +426,7 @@ def test_tls_needs_a_certificate_that_is_trusted_and_names_the_broker(broker, tm
         target = parse_broker(f"{start}:{broker.port}", ca=ca)
         with closing(Publisher(target, HALL, FakeStream(live=False))) as sink:
             sink.send([])
-            return sink.trouble.message
+            return fault(sink)
 
     assert outcome("mqtts://localhost", ca) is None
     assert "certificate verify failed" in outcome("mqtts://localhost")

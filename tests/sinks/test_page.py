@@ -8,7 +8,6 @@ from support import program
 
 from benchmarks.sinks.rigs import chromium
 from edgeasc import Engine
-from edgeasc.sinks.trouble import Trouble
 from edgeasc.sinks.web import feed
 from edgeasc.sinks.web.server import WebServer
 
@@ -70,13 +69,13 @@ def test_the_page_shows_what_is_heard(serve, visit):
 
 
 def test_the_page_shows_a_dead_input_gaps_and_failing_sinks(serve, visit, monkeypatch):
-    trouble, script = Trouble(), Script()
-    web = serve(troubles={"history": trouble})
+    stream, script = FakeStream(), Script()
+    web = serve(stream)
     page = visit(web.port)
     expect(page.locator("#health")).to_have_text("Waiting for input")
     web.send(script.hear("cafe", 1))
     expect(page.locator("#health")).to_have_text("Listening")
-    trouble.report("the disk is full")
+    stream.faults.report("history", "the disk is full")
     web.send(script.lose(4) + script.status("dead", "check the wiring"))
     expect(page.locator("#health")).to_have_text("Input is dead")
     expect(page.locator("#problems li")).to_have_text(["check the wiring", "the disk is full"])

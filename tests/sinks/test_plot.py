@@ -21,20 +21,21 @@ def extents(collection):
 def test_tracks_lie_where_the_events_put_them_and_a_gap_is_blank(tmp_path):
     plot, script = Plot(Output(tmp_path / "p.png", [])), Script()
     plot.send(script.hear("cafe", 10) + script.hear("park", 5, speech=True) + script.lose(5))
-    plot.send(script.hear("cafe", 10))
-    bands, scenes, speech, _ = plot.figure().axes
+    plot.send(script.hear("cafe", 6) + script.hear("cafe", 4, sounds=["dog"]))
+    bands, scenes, sounds, speech, _ = plot.figure().axes
     assert [label.get_text() for label in scenes.get_yticklabels()] == ["cafe", "park"]
     assert list(map(extents, scenes.collections)) == [[(0, 10), (20, 30)], [(10, 15)]]
+    assert list(map(extents, sounds.collections)) == [[(26, 30)]]
     assert extents(speech.collections[0]) == [(10, 15)]
     levels = bands.images[0].get_array()
-    assert levels[:, 12 * 40].argmax() == 40 and levels.mask[:, 17 * 40].all()
+    assert levels[:, 12 * 80].argmax() == 40 and levels.mask[:, 17 * 80].all()
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
 def test_any_label_can_be_drawn(tmp_path, suffix):
     plot, script = Plot(Output(tmp_path / f"p.{suffix}", [])), Script(AWKWARD)
-    plot.send([event for label in AWKWARD for event in script.hear(label, 1)])
+    plot.send([event for label in AWKWARD for event in script.hear(label, 1, sounds=[label])])
     plot.close()
     picture = (tmp_path / f"p.{suffix}").read_bytes()
     assert suffix.encode() in picture[:300].lower() and b"<script" not in picture

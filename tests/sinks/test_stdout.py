@@ -2,6 +2,7 @@ import json
 import logging
 import shlex
 import subprocess
+from contextlib import closing
 from tempfile import TemporaryDirectory
 
 import pytest
@@ -50,6 +51,29 @@ def test_the_view_shows_scenes_speech_level_and_health():
         assert shown in frame
 
 
+def test_the_view_shows_the_sounds_that_are_on_and_lists_those_that_ended():
+    script = Script()
+    sent = script.hear("park", 2, sounds=["dog", "siren"]) + script.hear(
+        "park", 1, sounds=["siren"]
+    )
+    changes, view = frames(sent)
+    assert "sound: dog" in changes and "dog ended after 1.75 s" in changes
+    assert "● siren" in view and "dog" not in view
+
+
+def test_the_view_gives_each_of_several_inputs_a_row():
+    written, sent = [], Script().hear("cafe", 1, speech=True, sounds=["dog"])
+    for event in sent:
+        event.source = "hall"
+    with closing(
+        TerminalView(written.append, lambda: (80, 24), ["hall", "shed"], live=True, colour=False)
+    ) as view:
+        view.send(sent)
+    rows = [row.removesuffix("\x1b[K").split() for row in written[0].split("\n")]
+    assert rows[0][1:] == ["hall", "scene:", "cafe"]
+    assert rows[-3:-1] == [["hall", "ok", "cafe", "-40", "●", "dog"], ["shed", "waiting", "○"]]
+
+
 def test_the_view_shows_no_old_scene_while_the_input_is_away():
     script = Script()
     frame = frames(script.hear("park", 1) + script.status("waiting"))[-1]
@@ -59,7 +83,8 @@ def test_the_view_shows_no_old_scene_while_the_input_is_away():
 @pytest.mark.parametrize("label", AWKWARD)
 def test_a_label_cannot_send_the_terminal_a_command(label):
     def controls(labels, scene):
-        return [c for c in "".join(frames(Script(labels).hear(scene, 1))) if not c.isprintable()]
+        sent = Script(labels).hear(scene, 1, sounds=[scene])
+        return [c for c in "".join(frames(sent)) if not c.isprintable()]
 
     assert controls((label, "other"), label) == controls(("plain", "other"), "plain")
 

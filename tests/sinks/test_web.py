@@ -17,7 +17,6 @@ from edgeasc.cli.sink_options import open_sinks
 from edgeasc.errors import EdgeascError
 from edgeasc.sinks.history import queries
 from edgeasc.sinks.history.recorder import Recorder
-from edgeasc.sinks.trouble import Trouble
 from edgeasc.sinks.web import feed, routes, server
 from edgeasc.sinks.web.access import listen
 
@@ -103,10 +102,10 @@ def test_an_answer_that_would_be_huge_is_refused(serve, monkeypatch):
 
 
 def test_metrics_parse_and_keep_labels_as_text(serve):
-    trouble, script = Trouble(), Script(AWKWARD)
-    web = serve(FakeStream(model_of(AWKWARD)), troubles={"mqtt": trouble})
+    stream, script = FakeStream(model_of(AWKWARD)), Script(AWKWARD)
+    web = serve(stream)
     web.send(script.hear("=1+1", 1) + script.lose(3) + script.hear(AWKWARD[5], 1, level=-31.5))
-    trouble.report("no broker")
+    stream.faults.report("mqtt", "no broker")
     found = metrics(web.port)
     expected = {
         "decisions_total": 6,

@@ -1,1 +1,1 @@
-"""Scene and speech spans in SQLite."""
+"""Spans of scenes, speech and sounds in SQLite."""

@@ -16,7 +16,7 @@ from typing import Any
 from edgeasc.errors import EdgeascError
 from edgeasc.sinks.history import schema
 from edgeasc.sinks.history.schema import QUARTER_MS
-from edgeasc.sinks.spans import SCENE, Span
+from edgeasc.spans import SCENE, SOUND, Span
 
 PERIODS = ("quarter", "hour", "day")
 END_OF_TIME = 2.0**38
@@ -31,13 +31,16 @@ class Period:
     """Local time in ISO 8601: a date for a day, and otherwise a time with its UTC offset."""
     speech_ms: int = 0
     scene_ms: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+    sound_ms: dict[str, int] = field(default_factory=lambda: defaultdict(int))
 
     def to_json(self) -> dict[str, Any]:
+        sounds = {label: ms / 1000 for label, ms in self.sound_ms.items()}
         return {
             "start": self.start,
             "heard_seconds": sum(self.scene_ms.values()) / 1000,
             "speech_seconds": self.speech_ms / 1000,
             "scene_seconds": {label: ms / 1000 for label, ms in self.scene_ms.items()},
+            **({"sound_seconds": sounds} if sounds else {}),
         }
 
 
@@ -68,8 +71,8 @@ def parse_range(since: str | None, until: str | None) -> tuple[float, float]:
 @contextmanager
 def open_history(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(schema.connect_existing(path)) as db:
-            if schema.is_blank(db, path):
+        with closing(schema.connect(path)) as db:
+            if not schema.version(db, path):
                 raise EdgeascError(f"{path} is empty: fill it with edgeasc listen --history")
             yield db
     except sqlite3.Error as error:
@@ -97,6 +100,8 @@ def totals(
         for _, kind, label, duration_ms in entries:
             if kind == SCENE:
                 period.scene_ms[label] += duration_ms
+            elif kind == SOUND:
+                period.sound_ms[label] += duration_ms
             else:
                 period.speech_ms += duration_ms
     return list(periods.values())
@@ -112,6 +117,17 @@ def spans(db: sqlite3.Connection, since: float, until: float) -> list[Span]:
     if len(rows) > MAX_SPANS:
         raise EdgeascError(f"that is over {MAX_SPANS} spans: ask for a shorter time")
     return [Span(*row) for row in rows]
+
+
+def heard(db: sqlite3.Connection, since_ms: int) -> list[tuple[int, int]]:
+    """The unbroken stretches of audio that end after `since_ms`, in order, in milliseconds."""
+    stretches: list[tuple[int, int]] = []
+    query = "SELECT start_ms, end_ms FROM spans WHERE end_ms > ? AND kind = ? ORDER BY end_ms"
+    for start, end in db.execute(query, (since_ms, SCENE)):
+        while stretches and start <= stretches[-1][1]:
+            start = min(start, stretches.pop()[0])
+        stretches.append((start, end))
+    return stretches
 
 
 def _period_start(seconds: int, by: str) -> str:

@@ -3,65 +3,76 @@
 import sqlite3
 import threading
 import time
+from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing
+from operator import itemgetter
 from pathlib import Path
 
 from edgeasc.errors import EdgeascError
 from edgeasc.events import Event
-from edgeasc.sinks.history import schema
+from edgeasc.faults import Faults
+from edgeasc.sinks.history import queries, retention, schema
+from edgeasc.sinks.history.file import HistoryFile, HistoryInMemory
 from edgeasc.sinks.history.schema import DAY_MS, QUARTER_MS
-from edgeasc.sinks.spans import Span, SpanTracker
-from edgeasc.sinks.trouble import Trouble
+from edgeasc.sinks.span_tracker import SpanTracker
+from edgeasc.spans import SCENE, Span
+from edgeasc.text import duration_text
 
 IN_MEMORY = ":memory:"
 WRITE_SECONDS = 8.0
-LOCK_WAIT_SECONDS = 0.25
 MAX_UNWRITTEN_SPANS = 20_000
-MAX_DELETED_AT_ONCE = 10_000
-_PASSING_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
-_KEEP_DAYS = "SELECT value FROM settings WHERE name = 'keep_days'"
+LONGEST_PAUSE_MS = 3_600_000
+_FAILURES = (sqlite3.Error, OSError, EdgeascError)
 
 
 class Recorder:
     """Writes in one transaction every few seconds. What a full disk refuses is kept for later.
 
-    `origin` is the Unix time at which a recording began. `keep_days` is stored in the file, so that
-    a run without it deletes no more than the last one did.
+    `origin` is the Unix time at which a recording began. Any of its time that the history holds
+    already is left out. A recording without one is filed from now, after others of its kind.
     """
 
     def __init__(
-        self, path: Path | str, *, keep_days: int | None = None, origin: float | None = None
+        self,
+        path: Path | str,
+        faults: Faults | None = None,
+        *,
+        keep_days: int | None = None,
+        origin: float | None = None,
     ) -> None:
         # A day allows for the time zone of the recorder's clock.
         if origin is not None and origin > time.time() + 86_400:
-            raise EdgeascError("--history-start is in the future: check its year, and the clock")
-        self.trouble = Trouble()
-        self._path = path
-        self._keep_days = keep_days
-        self._origin = origin
-        self._tracker = SpanTracker(origin)
+            raise EdgeascError("the recording's start is in the future: check it, and the clock")
+        self._path, self._keep_days, self._origin = path, keep_days, origin
+        self._faults = faults or Faults()
+        self._faults.watch("history")
+        self._file: HistoryFile | HistoryInMemory | None = None
         self._unwritten: dict[Span, None] = {}
         self._written: dict[Span, tuple[int | None, int]] = {}
         """The row and the stored end of each span that may yet grow."""
+        self._held: list[tuple[int, int]] = []
+        """The time, from `origin` on, that earlier runs have filled."""
+        self._repeated_ms = 0
         self._next_write = self._next_write_t = 0.0
-        self._today = self._oldest_day = 0
+        self._today = self._first_day = 0
+        self._failure: EdgeascError | None = None
         self._lock = threading.Lock()
-        self._ready = False
         try:
-            self._db = sqlite3.connect(path, LOCK_WAIT_SECONDS, check_same_thread=False)
-            self._prepare()
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode & 0xFF not in _PASSING_FAULTS:
+            self._open()
+        except _FAILURES as error:
+            if not schema.is_temporary(error):
                 raise schema.refusal(path, error) from error
             self._report(error)
+        start = self._first_free_moment() if origin is None else origin
+        self._tracker = SpanTracker(start, follow_clock=origin is None)
 
     def send(self, events: list[Event]) -> None:
         with self._lock:
             self._unwritten |= dict.fromkeys(self._tracker.push(events))
             crowded = len(self._unwritten) > MAX_UNWRITTEN_SPANS
             # Audio outruns the clock in a replay, and when the daemon catches up.
-            outrun = self._tracker.t >= self._next_write_t and not self.trouble.message
+            outrun = self._tracker.t >= self._next_write_t and not self._failure
             if crowded or outrun or time.monotonic() >= self._next_write:
                 self._write()
             if len(self._unwritten) > MAX_UNWRITTEN_SPANS:
@@ -70,118 +81,151 @@ class Recorder:
     def close(self) -> None:
         with self._lock:
             self._write()
-            # Without a write-ahead log, users who may only read the folder can open the file.
-            with suppress(sqlite3.Error):
-                self._db.execute("PRAGMA busy_timeout = 0")
-                self._db.execute("PRAGMA journal_mode = DELETE")
-            self._db.close()
+            if self._file:
+                self._file.close()
+                self._file = None
+        if self._repeated_ms >= 1000:
+            repeated = duration_text(self._repeated_ms / 1000)
+            news = f"the history {self._path} held {repeated} of this time already"
+            self._faults.announce(f"{news}, and keeps what it had for it")
         if self._unwritten:
-            raise EdgeascError(
-                f"the history {self._path} lacks the end of this run: "
-                "free some space, or close the program that has it locked"
-            )
+            raise EdgeascError(f"the history lacks the end of this run: {self._failure}")
 
-    @contextmanager
-    def reading(self) -> Iterator[tuple[sqlite3.Connection, list[Span]]]:
-        """Lend any thread a snapshot, and the parts of spans that are not in it yet."""
+    def totals(
+        self, by: str, since: float, until: float, *, most: int | None = None
+    ) -> list[queries.Period]:
+        """For any thread. It writes first, so that `edgeasc history` gives the same answer."""
         with self._lock:
+            if not self._failure:
+                self._write()
+            db = self._snapshot()
+        with closing(db):
+            return queries.totals(db, by, since, until, most=most)
+
+    def spans(self, since: float, until: float) -> list[Span]:
+        """For any thread. What is not yet written of a span comes last, as a span of its own."""
+        with self._lock:
+            db = self._snapshot()
             parts = [
                 Span(span.kind, span.label, self._stored(span)[1] / 1000, span.end)
                 for span in self._unwritten
             ]
-            db = self._snapshot()
         with closing(db):
-            yield db, parts
+            stored = queries.spans(db, since, until)
+        return stored + [part for part in parts if part.end > since and part.start < until]
 
     def _snapshot(self) -> sqlite3.Connection:
-        """A connection of its own, so that a long query never holds up a write."""
-        if self._path == IN_MEMORY:
-            self._db.backup(db := sqlite3.connect(IN_MEMORY))
-        else:
-            db = schema.connect_existing(Path(self._path), LOCK_WAIT_SECONDS)
-            db.executescript(f"BEGIN; {_KEEP_DAYS}")  # The first read fixes what it sees.
-        return db
+        if self._file and self._file.moved:
+            self._write()
+        if self._file:
+            return self._file.snapshot()
+        with closing(HistoryInMemory()) as empty:
+            return empty.snapshot()
 
-    def _prepare(self) -> None:
-        db = self._db
-        blank = schema.is_blank(db, self._path)
-        # Each write appends a few small pages to the log, and only a checkpoint waits for the card.
-        db.execute("PRAGMA page_size = 1024")
-        db.execute("PRAGMA journal_mode = WAL")
-        db.execute("PRAGMA synchronous = NORMAL")
-        with db:
-            if blank:
-                db.executescript(schema.CREATE)
-            days = self._keep_days or db.execute(_KEEP_DAYS).fetchone()[0]
-            if self._origin is not None and self._origin < time.time() - days * 86_400:
-                raise EdgeascError(
-                    f"the history keeps {days} days, and --history-start is earlier: "
-                    "raise --history-days"
-                )
-            db.execute("UPDATE settings SET value = ? WHERE name = 'keep_days'", (days,))
-        self._ready = True
+    def _open(self) -> None:
+        file = HistoryInMemory() if self._path == IN_MEMORY else HistoryFile(Path(self._path))
+        try:
+            with file.db as db:
+                self._set_day(db)
+                if self._origin is not None:
+                    if self._origin * 1000 < self._first_day * DAY_MS:
+                        raise EdgeascError(
+                            "the recording is older than the history keeps: raise --history-days"
+                        )
+                    self._held = queries.heard(db, round(self._origin * 1000))
+        except BaseException:
+            file.close()
+            raise
+        self._file = file
+
+    def _first_free_moment(self) -> float:
+        moment = round(time.time() * 1000)
+        for start, end in queries.heard(self._file.db, moment) if self._file else ():
+            if start < moment + LONGEST_PAUSE_MS:
+                moment = end
+        return moment / 1000
 
     def _write(self) -> None:
-        if not self._unwritten:
+        if self._file and self._file.moved:
+            self._file.close()
+            self._file = None
+            self._written = {span: (None, end) for span, (_, end) in self._written.items()}
+            self._faults.announce(f"the history {self._path} was deleted or moved: starting anew")
+        elif not self._unwritten:
             return
         self._next_write = time.monotonic() + WRITE_SECONDS
         self._next_write_t = self._tracker.t + WRITE_SECONDS
         try:
-            if not self._ready:
-                self._prepare()
-            with self._db:
-                written = self._written | {span: self._store(span) for span in self._unwritten}
-                self._delete_old()
-        except sqlite3.Error as error:
+            if not self._file:
+                self._open()
+            assert self._file
+            with self._file.db as db:
+                written = self._written | {span: self._store(db, span) for span in self._unwritten}
+                if _today() != self._today:
+                    self._set_day(db)
+                retention.delete_before(db, self._first_day)
+        except _FAILURES as error:
             self._report(error)
             return
-        if self.trouble.message:
-            self.trouble.clear(f"the history {self._path} is being written again")
+        if self._failure:
+            self._failure = None
+            self._faults.clear("history", f"the history {self._path} is being written again")
         self._written = {span: written[span] for span in self._tracker.open if span in written}
         self._unwritten = {}
+
+    def _set_day(self, db: sqlite3.Connection) -> None:
+        today = _today()
+        self._today, self._first_day = (
+            today,
+            retention.first_day_to_keep(db, today, self._keep_days),
+        )
 
     def _stored(self, span: Span) -> tuple[int | None, int]:
         return self._written.get(span, (None, round(span.start * 1000)))
 
-    def _store(self, span: Span) -> tuple[int | None, int]:
-        (row, start), end = self._stored(span), round(span.end * 1000)
-        if row is None:
-            row = self._db.execute(
-                "INSERT INTO spans VALUES (NULL, ?, ?, ?, ?)", (span.kind, span.label, start, end)
-            ).lastrowid
-        else:
-            self._db.execute("UPDATE spans SET end_ms = ? WHERE id = ?", (end, row))
-        for quarter in range(start - start % QUARTER_MS, end, QUARTER_MS):
-            duration = min(end, quarter + QUARTER_MS) - max(start, quarter)
-            self._db.execute(
-                "INSERT INTO totals VALUES (?, ?, ?, ?) ON CONFLICT (quarter_ms, kind, label)"
-                " DO UPDATE SET duration_ms = duration_ms + excluded.duration_ms",
-                (quarter, span.kind, span.label, duration),
-            )
-        return row, end
+    def _store(self, db: sqlite3.Connection, span: Span) -> tuple[int | None, int]:
+        (row, reached), end = self._stored(span), round(span.end * 1000)
+        repeated = end - reached
+        for start, stop in _outside(self._held, reached, end):
+            row = _add(db, span, start, stop, row if start == reached else None)
+            reached, repeated = stop, repeated - (stop - start)
+        self._repeated_ms += repeated if span.kind == SCENE else 0
+        return row if reached == end else None, end
 
-    def _delete_old(self) -> None:
-        # Whole days, so that most writes have nothing to delete.
-        if (today := int(time.time() * 1000) // DAY_MS) != self._today:
-            self._today, self._oldest_day = today, self._oldest_day_to_keep(today)
-        cutoff = self._oldest_day * DAY_MS
-        self._db.execute("DELETE FROM totals WHERE quarter_ms < ?", (cutoff,))
-        self._db.execute(
-            "DELETE FROM spans WHERE id IN (SELECT id FROM spans WHERE end_ms <= ? LIMIT ?)",
-            (cutoff, MAX_DELETED_AT_ONCE),
+    def _report(self, error: Exception) -> None:
+        self._failure = schema.refusal(self._path, error)
+        self._faults.report(
+            "history", f"{self._failure}. Decisions go on, and recent spans are held for later"
         )
 
-    def _oldest_day_to_keep(self, today: int) -> int:
-        if self._keep_days:
-            return today - self._keep_days
-        # Unasked, only days that hold data count: a clock set years ahead must not erase them all.
-        (days,) = self._db.execute(_KEEP_DAYS).fetchone()
-        query = "SELECT DISTINCT quarter_ms / ? FROM totals ORDER BY quarter_ms DESC LIMIT ?"
-        held = self._db.execute(query, (DAY_MS, days + 1)).fetchall()
-        return min(today - days, held[-1][0] if held else 0)
 
-    def _report(self, error: sqlite3.Error) -> None:
-        self.trouble.report(
-            f"cannot write the history {self._path} ({error}): check for a full disk, or a program "
-            "that has it locked. Decisions go on, and recent spans are held for later"
+def _today() -> int:
+    return int(time.time() * 1000) // DAY_MS
+
+
+def _outside(held: list[tuple[int, int]], start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The parts of `start` to `end` that none of the ordered stretches covers."""
+    for index in range(bisect_right(held, start, key=itemgetter(1)), len(held)):
+        if held[index][0] >= end:
+            break
+        if start < held[index][0]:
+            yield start, held[index][0]
+        start = held[index][1]
+    if start < end:
+        yield start, end
+
+
+def _add(db: sqlite3.Connection, span: Span, start: int, end: int, row: int | None) -> int | None:
+    """Store a part of `span`, in a new row or by lengthening `row`. Return its row."""
+    if row is None:
+        values = (span.kind, span.label, start, end)
+        row = db.execute("INSERT INTO spans VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
+    else:
+        db.execute("UPDATE spans SET end_ms = ? WHERE id = ?", (end, row))
+    for quarter in range(start - start % QUARTER_MS, end, QUARTER_MS):
+        db.execute(
+            "INSERT INTO totals VALUES (?, ?, ?, ?) ON CONFLICT (quarter_ms, kind, label)"
+            " DO UPDATE SET duration_ms = duration_ms + excluded.duration_ms",
+            (quarter, span.kind, span.label, min(end, quarter + QUARTER_MS) - max(start, quarter)),
         )
+    return row

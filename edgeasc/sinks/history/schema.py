@@ -1,17 +1,20 @@
-"""The history file, format version 1."""
+"""The history file, format version 2."""
 
+import errno
 import sqlite3
 from pathlib import Path
 
 from edgeasc.errors import EdgeascError
 
-VERSION = 1
+VERSION = 2
 APPLICATION_ID = int.from_bytes(b"EASC")
 DEFAULT_KEEP_DAYS = 400
 QUARTER_MS, DAY_MS = 900_000, 86_400_000
+_TEMPORARY_CODES = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
 
 # Times are Unix milliseconds. `totals` sums the spans by quarter hour, which keeps a year's report
 # quick, and which adds up to whole hours and days in every time zone.
+# Version 1 lacks only `trusted_day`, and sounds, so the same script migrates it.
 CREATE = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS spans (
@@ -31,35 +34,48 @@ CREATE TABLE IF NOT EXISTS totals (
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 INSERT OR IGNORE INTO settings VALUES ('keep_days', {DEFAULT_KEEP_DAYS});
+INSERT OR IGNORE INTO settings
+    SELECT 'trusted_day', max(end_ms) / {DAY_MS} FROM spans;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
 
 
-def connect_existing(path: Path, lock_wait_seconds: float = 5.0) -> sqlite3.Connection:
-    # Not read-only, which could neither roll back after a crash nor tidy the log away.
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", lock_wait_seconds, uri=True)
+def connect(path: Path, lock_wait_seconds: float = 5.0, mode: str = "rw") -> sqlite3.Connection:
+    """Readers may write too, or they could neither roll back after a crash nor tidy the log."""
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    return sqlite3.connect(uri, lock_wait_seconds, uri=True, check_same_thread=False)
 
 
-def is_blank(db: sqlite3.Connection, path: Path | str) -> bool:
-    """Whether the database is still empty. One that is not a history we know is refused."""
-    owner, version, entries = db.execute(
+def version(db: sqlite3.Connection, path: Path) -> int:
+    """0 for an empty database. One that is not a history we know is refused."""
+    owner, found, entries = db.execute(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    if not entries:
-        return True
-    if owner != APPLICATION_ID:
+    if entries and owner != APPLICATION_ID:
         raise EdgeascError(f"{path} is another program's database: name a different file")
-    if version > VERSION:
-        raise EdgeascError(f"{path} is a history of format {version}: upgrade edgeasc to open it")
-    return False
+    if found > VERSION:
+        raise EdgeascError(f"{path} is a history of format {found}: upgrade edgeasc to open it")
+    return found if entries else 0
 
 
-def refusal(path: Path | str, error: sqlite3.Error) -> EdgeascError:
-    if isinstance(error, sqlite3.OperationalError):
-        remedy = "check that its folder exists, and that this user may write there"
+def is_temporary(error: Exception) -> bool:
+    """Whether the disk is full or the file locked, which may well pass."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _TEMPORARY_CODES
+
+
+def refusal(path: Path | str, error: Exception) -> EdgeascError:
+    if isinstance(error, EdgeascError):
+        return error
+    if is_temporary(error):
+        remedy = "check for a full disk, or a program that has it locked"
+    elif isinstance(error, OSError | sqlite3.OperationalError):
+        remedy = "check that its folder exists, and that this user may write there and owns it"
     else:
-        remedy = "it is damaged or not a history, so name a different file"
-    return EdgeascError(f"cannot use the history {path} ({error}): {remedy}")
+        remedy = "it is damaged or not a history, so move it away or name a different file"
+    cause = getattr(error, "strerror", error)
+    return EdgeascError(f"cannot use the history {path} ({cause}): {remedy}")

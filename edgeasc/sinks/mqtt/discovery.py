@@ -1,6 +1,7 @@
 """How the device introduces itself to Home Assistant."""
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -52,20 +53,18 @@ def device_id(name: str | None, source: str) -> str:
     A name decides it alone, so entities survive new hardware. Without one, the machine and its
     `source` of audio do, because every new Pi has the same host name.
     """
-    slug = "_".join(re.findall("[a-z0-9]+", (name or os.uname().nodename).lower()))[:40]
     if name and re.fullmatch("[A-Za-z0-9][A-Za-z0-9 ]{0,39}", name):
-        return slug
-    identity = name or f"{_machine()} {source}"
-    return f"{slug}_{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:6]}".lstrip("_")
+        return _slug(name)
+    return _unique_slug(name or os.uname().nodename, name or f"{_machine()} {source}")
 
 
-def discovery(device: Device, labels: Iterable[str]) -> dict[str, Any]:
+def discovery(device: Device, scenes: Iterable[str], sounds: Iterable[str]) -> dict[str, Any]:
     """The payload for `device.config_topic`."""
     components: dict[str, dict[str, Any]] = {
         "scene": {
             "device_class": "enum",
             # Home Assistant strips a state, and ignores it unless it is then one of these.
-            "options": possible_scenes(label.strip() for label in labels),
+            "options": possible_scenes(label.strip() for label in scenes),
             "icon": "mdi:map-marker-radius",
         },
         "confidence": {
@@ -73,12 +72,7 @@ def discovery(device: Device, labels: Iterable[str]) -> dict[str, Any]:
             "state_class": "measurement",
             "icon": "mdi:gauge",
         },
-        "speech": {
-            "p": "binary_sensor",
-            "device_class": "sound",
-            "value_template": "{{ 'ON' if value_json.speech else 'OFF' }}",
-            "icon": "mdi:account-voice",
-        },
+        "speech": _binary_sensor("value_json.speech") | {"icon": "mdi:account-voice"},
         "level": {
             "unit_of_measurement": "dBFS",
             "state_class": "measurement",
@@ -91,6 +85,12 @@ def discovery(device: Device, labels: Iterable[str]) -> dict[str, Any]:
             "icon": "mdi:microphone",
         },
     }
+    for label in sounds:
+        key = label if re.fullmatch("[a-z0-9_]{1,40}", label) else _unique_slug(label, label)
+        # Jinja reads a Python string literal as it is, so a label stays text.
+        sensor = _binary_sensor(f"{label!r} in value_json.get('sounds', [])")
+        name = label[:1].upper() + label[1:].replace("_", " ")
+        components[f"sound_{key}"] = sensor | {"name": name}
     return {
         "dev": {
             "identifiers": [f"edgeasc_{device.id}"],
@@ -112,6 +112,29 @@ def discovery(device: Device, labels: Iterable[str]) -> dict[str, Any]:
         },
         "availability_topic": device.availability_topic,
     }
+
+
+def removal(payload: dict[str, Any], earlier: str) -> dict[str, Any] | None:
+    """What to send first if `payload` lacks entities of an `earlier` one, or they linger."""
+    try:
+        gone = {key: {"p": each["p"]} for key, each in json.loads(earlier)["cmps"].items()}
+    except (ValueError, LookupError, TypeError, AttributeError):  # None, or not one of ours.
+        return None
+    return payload | {"cmps": gone | payload["cmps"]} if gone.keys() - payload["cmps"] else None
+
+
+def _binary_sensor(condition: str) -> dict[str, Any]:
+    template = f"{{{{ 'ON' if {condition} else 'OFF' }}}}"
+    return {"p": "binary_sensor", "device_class": "sound", "value_template": template}
+
+
+def _slug(text: str) -> str:
+    return "_".join(re.findall("[a-z0-9]+", text.lower()))[:40]
+
+
+def _unique_slug(text: str, identity: str) -> str:
+    digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()
+    return f"{_slug(text)}_{digest[:6]}".lstrip("_")
 
 
 def _machine() -> str:

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -15,24 +16,25 @@ from paho.mqtt.reasoncodes import ReasonCode
 from edgeasc.events import Event
 from edgeasc.sinks import Stream
 from edgeasc.sinks.mqtt.broker import Broker
-from edgeasc.sinks.mqtt.discovery import Device, discovery
+from edgeasc.sinks.mqtt.discovery import Device, discovery, removal
 from edgeasc.sinks.mqtt.readings import Readings
-from edgeasc.sinks.trouble import Trouble
 
 HEARTBEAT_SECONDS = 60.0
 KEEPALIVE_SECONDS = 30
 LONGEST_RETRY_SECONDS = 5
 LIVE_GOODBYE_SECONDS = 0.2
-REPLAY_PATIENCE_SECONDS = 3.0
+REPLAY_TIMEOUT_SECONDS = 3.0
 
 
 class Publisher:
     """Nothing is queued while the broker is away: every connection begins with the whole state."""
 
     def __init__(self, broker: Broker, device: Device, stream: Stream) -> None:
-        self.trouble = Trouble()
         self._broker, self._device, self._stream = broker, device, stream
-        self._labels = stream.model.labels
+        self._faults = stream.faults
+        self._faults.watch("mqtt")
+        self._labels = stream.model.labels, stream.sounds
+        self._announced = ""
         self._readings = Readings()
         self._run = secrets.token_hex(4)
         self._next_heartbeat = 0.0
@@ -59,11 +61,11 @@ class Publisher:
     def send(self, events: list[Event]) -> None:
         if not self._stream.live:
             # An unpaced replay could be over before the broker has answered.
-            self._tried.wait(REPLAY_PATIENCE_SECONDS)
+            self._tried.wait(REPLAY_TIMEOUT_SECONDS)
             self._tried.set()
         with self._lock:
-            if self._labels != self._stream.model.labels:
-                self._labels = self._stream.model.labels
+            if (labels := (self._stream.model.labels, self._stream.sounds)) != self._labels:
+                self._labels = labels
                 self._publish_discovery()
             for event in events:
                 if self._readings.push(event):
@@ -76,26 +78,31 @@ class Publisher:
             self._closing = True
             if self._readings.interrupt():
                 self._publish_state()
-        patience = LIVE_GOODBYE_SECONDS if self._stream.live else REPLAY_PATIENCE_SECONDS
+        timeout = LIVE_GOODBYE_SECONDS if self._stream.live else REPLAY_TIMEOUT_SECONDS
         if self._connected:
             goodbye = self._client.publish(self._device.availability_topic, "offline", 1, True)
             with suppress(RuntimeError):  # The connection broke, so the will says it instead.
-                goodbye.wait_for_publish(patience)
+                goodbye.wait_for_publish(timeout)
         # Paho's thread then ends by itself. To join it could mean waiting for a dead host.
         self._client.disconnect()
         if self._connected:
-            self._gone.wait(patience)
+            self._gone.wait(timeout)
 
     def _publish(self, topic: str, payload: str) -> None:
         if self._connected:
             self._client.publish(topic, payload, retain=True)
 
     def _publish_discovery(self) -> None:
-        self._publish(self._device.config_topic, json.dumps(discovery(self._device, self._labels)))
+        payload = discovery(self._device, *self._labels)
+        if farewell := removal(payload, self._announced):
+            self._publish(self._device.config_topic, json.dumps(farewell))
+        if self._connected:
+            self._announced = json.dumps(payload)
+            self._publish(self._device.config_topic, self._announced)
 
     def _publish_state(self) -> None:
         self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
-        state = {**self._readings.values, "run": self._run}
+        state = {**asdict(self._readings.state), "run": self._run}
         self._publish(self._device.state_topic, json.dumps(state))
 
     def _announce(self) -> None:
@@ -105,12 +112,20 @@ class Publisher:
                 self._publish_state()
                 self._publish(self._device.availability_topic, "online")
 
+    def _remove_leftovers(self, retained: str) -> None:
+        """The last run may have announced sounds that this one lacks."""
+        with self._lock:
+            if not self._closing and removal(discovery(self._device, *self._labels), retained):
+                self._announced = retained
+                self._publish_discovery()
+
     def _on_connect(self, client: Client, _: Any, flags: Any, reason: ReasonCode, __: Any) -> None:
         if reason.is_failure:
             self._fail(f"{self._broker} refused us ({reason}): check the user and password")
             return
         device = self._device
-        client.subscribe([(device.birth_topic, 0), (device.availability_topic, 0)])
+        topics = device.birth_topic, device.availability_topic, device.config_topic
+        client.subscribe([(topic, 0) for topic in topics])
         self._connected = True
         self._announce()
         _, self._last_request = client.subscribe(device.state_topic)
@@ -118,7 +133,9 @@ class Publisher:
     def _on_subscribe(self, client: Client, _: Any, request: int, *__: Any) -> None:
         # Only this answer shows that the broker took the announcement and did not hang up on it.
         if request == self._last_request:
-            self.trouble.clear(f"publishing to {self._broker} as {self._device.state_topic}")
+            self._faults.clear(
+                "mqtt", f"publishing to {self._broker} as {self._device.state_topic}"
+            )
             self._tried.set()
 
     def _on_connect_fail(self, *_: Any) -> None:
@@ -131,24 +148,29 @@ class Publisher:
         if self._connected:
             self._connected = False
             self._fail(f"lost {self._broker}")
-        elif self.trouble.message is None:
+        elif self._faults.active["mqtt"] is None:
             self._fail(f"{self._broker} hung up: check the port, and for TLS write mqtts://")
 
     def _fail(self, message: str) -> None:
         if not self._closing:
-            self.trouble.report(f"{message}; retrying, while decisions go on")
+            self._faults.report("mqtt", f"{message}; retrying, while decisions go on")
         self._tried.set()
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         device, topic, payload = self._device, message.topic, message.payload
         if message.retain:
-            return
-        if (topic, payload) == (device.birth_topic, b"online"):
+            if topic == device.config_topic:
+                self._remove_leftovers(payload.decode(errors="replace"))
+        elif (topic, payload) == (device.birth_topic, b"online"):
             self._announce()
         elif (topic, payload) == (device.availability_topic, b"offline"):
             # The will of our last run has come late, or a run with the same name has ended.
-            if self.trouble.message:
-                self.trouble.clear(f"the other edgeasc that published as {device.id} has gone")
+            if self._faults.active["mqtt"]:
+                self._faults.clear(
+                    "mqtt", f"the other edgeasc that published as {device.id} has gone"
+                )
             self._announce()
         elif topic == device.state_topic and payload and self._run.encode() not in payload:
-            self.trouble.report(f"another edgeasc publishes as {device.id}: give each a --name")
+            self._faults.report(
+                "mqtt", f"another edgeasc publishes as {device.id}: give each a --name"
+            )

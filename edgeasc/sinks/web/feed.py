@@ -6,7 +6,7 @@ import json
 import math
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +18,6 @@ from edgeasc.events import Decided, Event, Gap, Status
 from edgeasc.sinks import Stream
 from edgeasc.sinks.gammatonegram import BANK, decibels, frequency_ticks
 from edgeasc.sinks.latest import Latest
-from edgeasc.sinks.trouble import Trouble
 from edgeasc.timing import HOPS_PER_SECOND
 
 BACKLOG_SECONDS = 20
@@ -53,10 +52,9 @@ class Subscriber:
 
 
 class Feed:
-    def __init__(self, name: str, stream: Stream, troubles: Mapping[str, Trouble]) -> None:
+    def __init__(self, name: str, stream: Stream) -> None:
         self.latest = Latest()
         self.stream = stream
-        self.troubles = troubles
         self.subscribers: set[Subscriber] = set()
         self._name = name
         self._backlog: deque[Event] = deque(maxlen=BACKLOG_SECONDS * HOPS_PER_SECOND)
@@ -81,7 +79,7 @@ class Feed:
             "message": latest.message,
             "gaps": latest.gaps,
             "lost_seconds": latest.lost_seconds,
-            "problems": [trouble.message for trouble in self.troubles.values() if trouble.message],
+            "problems": [fault for fault in self.stream.faults.active.values() if fault],
             "labels": model.labels,
             "tree": model.tree,
             "bands": self._bands,

@@ -39,7 +39,7 @@ class _FeedCollector(Collector):
         yield _gauge("speech", "1 during speech.", latest.speaking)
         states = ((state, state == latest.input) for state in INPUT_STATES)
         yield _gauges("input", "1 for the input's state.", "state", states)
-        sinks = ((sink, trouble.message is None) for sink, trouble in feed.troubles.items())
+        sinks = ((sink, fault is None) for sink, fault in feed.stream.faults.active.items())
         yield _gauges("sink_up", "0 while a sink has a fault.", "sink", sinks)
 
         if latest.decision:

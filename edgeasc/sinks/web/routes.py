@@ -17,7 +17,6 @@ from prometheus_client.exposition import choose_encoder
 from edgeasc.errors import EdgeascError
 from edgeasc.sinks.history import queries
 from edgeasc.sinks.history.recorder import Recorder
-from edgeasc.sinks.spans import Span
 from edgeasc.sinks.web.access import Lock, names_this_machine
 from edgeasc.sinks.web.feed import Feed
 from edgeasc.sinks.web.metrics import make_registry
@@ -33,7 +32,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 
-Question = Callable[[sqlite3.Connection, list[Span]], dict[str, Any]]
+Question = Callable[[], dict[str, Any]]
 
 
 class Routes:
@@ -123,8 +122,8 @@ class Routes:
         if by not in queries.PERIODS:
             raise EdgeascError(f"'by' is one of {', '.join(queries.PERIODS)}")
 
-        def question(db: sqlite3.Connection, unwritten: list[Span]) -> dict[str, Any]:
-            periods = queries.totals(db, by, *limits, most=MAX_PERIODS)
+        def question() -> dict[str, Any]:
+            periods = self._history.totals(by, *limits, most=MAX_PERIODS)
             return {"periods": [period.to_json() for period in periods]}
 
         return await self._ask(question)
@@ -132,18 +131,15 @@ class Routes:
     async def _spans(self, request: web.Request) -> web.Response:
         since, until = _limits(request, since="1h")
 
-        def question(db: sqlite3.Connection, unwritten: list[Span]) -> dict[str, Any]:
-            spans = queries.spans(db, since, until)
-            spans += [span for span in unwritten if span.end > since and span.start < until]
+        def question() -> dict[str, Any]:
+            spans = self._history.spans(since, until)
             return {"spans": [(s.kind, s.label, round(s.start, 3), round(s.end, 3)) for s in spans]}
 
         return await self._ask(question)
 
     async def _ask(self, question: Question) -> web.Response:
         def answer() -> str:
-            with self._history.reading() as (db, unwritten):
-                found = question(db, unwritten)
-            return json.dumps({"now": time.time(), **found})
+            return json.dumps({"now": time.time(), **question()})
 
         return web.json_response(text=await asyncio.to_thread(answer))
 

@@ -5,7 +5,6 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
@@ -14,7 +13,6 @@ from aiohttp import web
 from edgeasc.events import Event
 from edgeasc.sinks import Stream
 from edgeasc.sinks.history.recorder import IN_MEMORY, Recorder
-from edgeasc.sinks.trouble import Trouble
 from edgeasc.sinks.web.access import Lock, listen
 from edgeasc.sinks.web.feed import Feed
 from edgeasc.sinks.web.routes import Routes
@@ -42,13 +40,12 @@ class WebServer:
         name: str,
         token: str | None = None,
         history: Recorder | None = None,
-        troubles: Mapping[str, Trouble] | None = None,
     ) -> None:
         self._socket = listen(address, token)
         host, self.port = self._socket.getsockname()[:2]
         self._history = history or Recorder(IN_MEMORY, keep_days=1)
         self._owns_history = history is None
-        self._feed = Feed(name, stream, troubles or {})
+        self._feed = Feed(name, stream)
         lock = None if token is None else Lock(token, self.port)
         self._application = Routes(self._feed, self._history, lock).application()
         self._stop = asyncio.Event()
