@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from edgeasc.arrays import Floats
-from edgeasc.features.front_end import new_frames
-from edgeasc.features.stream import HopStream
 from edgeasc.features.voiced import BINS, RATE, VoicedSpectrum
+from edgeasc.inference.models import Descriptor
+from edgeasc_export.features import View, extract
 
-FRONT_END = VoicedSpectrum()
+FRAMES = View(features=Descriptor(front_end=VoicedSpectrum(), name="new_frames"))
 POOL_HOPS = 4
 LAG = 4
 """A frame's code is compared with that of this many voiced frames before."""
@@ -48,10 +48,8 @@ class Pools(NamedTuple):
 
 def spectra(samples: Floats) -> Floats:
     """8 kHz audio as the device frames it: (hops, frames, bins), zeros where not voiced."""
-    stream, describe = HopStream([FRONT_END], RATE), new_frames(FRONT_END)
-    none = np.zeros((0, FRONT_END.frames_per_hop, BINS), np.float32)
-    batches = [describe(hops.segments[0]).copy() for hops in stream.push(samples)]
-    return np.concatenate([none, *batches])
+    rows = extract([samples], RATE, [FRAMES])[FRAMES]
+    return rows.reshape(len(rows), FRAMES.features.front_end.frames_per_hop, BINS)
 
 
 def voiced_pools(frames: Floats, dtype: type[np.floating] = np.float16) -> Pools:

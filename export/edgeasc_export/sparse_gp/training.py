@@ -11,12 +11,12 @@ from tqdm import tqdm
 
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.inference.models import Descriptor, SpeechModel
+from edgeasc.inference.models import SpeechModel
 from edgeasc_export.sparse_gp.classifier import EPClassifier
 from edgeasc_export.sparse_gp.coding import ProjectedCoder
 from edgeasc_export.sparse_gp.detector import Detector, fit_reducer, pooled_codes
 from edgeasc_export.sparse_gp.examples import other_examples, read_pieces, speech_examples
-from edgeasc_export.sparse_gp.pools import FRONT_END, Pools, draw, mixed_frames, spectra
+from edgeasc_export.sparse_gp.pools import FRAMES, Pools, draw, mixed_frames, spectra
 
 # The variance takes half a square of weights: this many points keep a model under 0.6 MB.
 SUBSET = 420
@@ -58,7 +58,7 @@ def train_sparse_gp(speech: Sequence[Path], other: Sequence[Path], *, seed: int 
     opening = np.zeros((2, *check.shape[1:]), np.float32)
     opening[:, :3] = frames[-6:].reshape(2, 3, -1)
     return SpeechModel(
-        features=Descriptor(front_end=FRONT_END, name="new_frames"),
+        features=FRAMES.features,
         graph=Detector(coder, reducer, classifier).export(np.concatenate((opening, check))),
         provenance={
             "method": "sparse-gp",
