@@ -36,6 +36,8 @@ class Engine:
 
     The models are paths, shipped names or loaded models. None means as shipped or trained, and
     `Overrides` explains the other settings. With `detail`, each decision carries a `Detail`.
+    If it is `teachable`, the settings may name sounds that only a later `swap` brings, and any
+    sound that one brings is reported.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class Engine:
         unknown_threshold: float | None = None,
         silence_dbfs: float | None = None,
         detail: bool = False,
+        teachable: bool = False,
     ) -> None:
         self.model = load_model("scenes" if model is None else model, SceneModel)
         self.speech_model = load_model(
@@ -61,6 +64,7 @@ class Engine:
         if sound_model is None and (SHIPPED / "sounds.easc").exists():
             sound_model = "sounds"
         self.sound_model = None if sound_model is None else load_model(sound_model, SoundModel)
+        labels = self.sound_model.labels if self.sound_model else ()
         self._overrides = Overrides(
             pool=pool,
             unknown_threshold=unknown_threshold,
@@ -69,8 +73,10 @@ class Engine:
             sounds=[sounds] if isinstance(sounds, str) else sounds,
             sound_thresholds=sound_thresholds or {},
             sound_holds=sound_holds or {},
+            choice=labels if teachable else None,
         )
-        self._overrides.check_sounds(self.sound_model.labels if self.sound_model else ())
+        if not teachable:
+            self._overrides.check_sounds(labels)
         self._detail = detail
         self._extractor = Extractor(
             self._features(self.model, self.speech_model, self.sound_model), sample_rate

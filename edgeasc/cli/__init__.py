@@ -9,13 +9,14 @@ from typing import Any
 import click
 
 from edgeasc import __version__
+from edgeasc.daemon.signals import unwind_on_signals
 from edgeasc.errors import EdgeascError, needs_extra
 from edgeasc.text import printable
 
 # Name: the package that holds it, and its summary. `a-b` is `command` in the module `a_b`.
 COMMANDS = {
     "demo": ("edgeasc.cli", "Replay the built-in clip."),
-    "listen": ("edgeasc.cli", "Decide on a microphone or a network stream."),
+    "listen": ("edgeasc.cli", "Decide on microphones or network streams."),
     "replay": ("edgeasc.cli", "Decide on a file or standard input, as a stream."),
     "classify": ("edgeasc.cli", "Name the scene of each file."),
     "devices": ("edgeasc.cli", "List microphones."),
@@ -32,6 +33,10 @@ COMMANDS = {
     "bench": ("edgeasc.cli", "Measure speed and memory on this machine."),
     "completion": ("edgeasc.cli", "Print a shell completion script."),
 }
+_ROOMS = "for several inputs, give a settings file an [[input]] table for each"
+ONCE = dict.fromkeys(("--device", "--url", "--channel"), _ROOMS) | dict.fromkeys(
+    ("--config", "--mqtt", "--web", "--history", "--teach"), "keep one"
+)
 
 
 class _Commands(click.Group):
@@ -43,6 +48,13 @@ class _Commands(click.Group):
             return None
         package, _ = COMMANDS[cmd_name]
         return resolve_name(f"{package}.{cmd_name.replace('-', '_')}:command")
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        # Click would keep the last, and an input or an output would go missing without a word.
+        for flag, advice in ONCE.items():
+            if sum(word.partition("=")[0] == flag for word in args) > 1:
+                raise click.UsageError(f"{flag} is given more than once: {advice}")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -77,4 +89,5 @@ def main() -> None:
         sys.exit("Error: standard output is closed: redirect it to /dev/null instead")
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a name's letters.
+    unwind_on_signals()
     edgeasc(prog_name="edgeasc")

@@ -6,33 +6,24 @@ from typing import Any
 
 import click
 
-from edgeasc.cli.options import (
-    choices_from,
-    decision_options,
-    input_options,
-    log_to_stderr,
-    source_from,
-)
-from edgeasc.cli.settings import as_toml, config_option, drop_weaker_input
-from edgeasc.cli.sink_options import check_sinks, open_sinks, sink_options, wants_detail
+from edgeasc.cli.options import choices_from, log_to_stderr, source_from
+from edgeasc.cli.settings import as_toml, config_option, inputs_from, listen_options
+from edgeasc.cli.sink_options import check_sinks, open_sinks, wants_detail
+from edgeasc.daemon.signals import on_stop
 
 
 @click.command()
 @config_option
 @click.option("--check", is_flag=True, help="Check the settings and models, print them, and exit.")
-@input_options
-@decision_options
-@sink_options
+@listen_options
 @click.pass_context
 def command(ctx: click.Context, check: bool, **options: Any) -> None:
-    """Decide on a microphone or a network stream until stopped.
+    """Decide on microphones or network streams until stopped.
 
     It waits for an input that is absent, and reopens one that fails. On a terminal it draws a live
-    view. Piped, it prints one JSON object a line. SIGHUP reloads the models.
+    view. Piped, it prints one JSON object a line. SIGHUP reloads the models. For several inputs,
+    give the settings file an [[input]] table for each.
     """
-    from edgeasc.daemon.signals import on_stop
-
-    drop_weaker_input(ctx, options)
     # Until there is a daemon, there is nothing to finish or to reload.
     on_stop(lambda: os._exit(0))
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -43,16 +34,25 @@ def command(ctx: click.Context, check: bool, **options: Any) -> None:
     from edgeasc.daemon.serve import serve
 
     log_to_stderr()
-    source = source_from(options)
-    decider = Decider.load(choices_from(options, detail=wants_detail(options)))
-    decider.try_out()
-    pipeline = Pipeline(source, decider, channel=options["channel"], queued=True)
+    inputs, pipelines = inputs_from(ctx, options), []
+    deciders = Decider.load_all([choices_from(each, detail=wants_detail(each)) for each in inputs])
+    for each, decider in zip(inputs, deciders, strict=True):
+        decider.try_out()
+        name, channel = each.get("source"), each["channel"]
+        pipelines.append(
+            Pipeline(source_from(each), decider, name=name, channel=channel, queued=True)
+        )
+        check_sinks(each)
     if check:
-        check_sinks(options)
-        click.echo(as_toml(options))
+        click.echo(as_toml(inputs))
         return
-    (sinks,) = open_sinks([(options, pipeline)])
-    pipeline.connect(sinks, first_is_stdout=not options["quiet"])
-    pipeline.sinks.add(Log(), only=Log.EVENTS)
-    serve([pipeline])
+    all_sinks = open_sinks(list(zip(inputs, pipelines, strict=True)))
+    for pipeline, sinks in zip(pipelines, all_sinks, strict=True):
+        if not options["quiet"]:
+            pipeline.sinks.add(sinks.pop(0), on_reader_left=pipeline.stop)
+        for sink in sinks:
+            pipeline.sinks.add(sink)
+        pipeline.sinks.add(Log(), only=Log.EVENTS)
+        pipeline.announce_missing_sounds()
+    serve(pipelines)
     os._exit(0)  # Python's own exit is slow, and would wait for a lock that a stuck sink holds.

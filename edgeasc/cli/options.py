@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
@@ -29,6 +30,46 @@ class Number(click.FloatRange):
         return number
 
 
+class SoundList(click.ParamType):
+    """Labels between commas, or from a settings file, in a list."""
+
+    name = "sounds"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str):
+            value = [] if value.strip() == "none" else value.split(",")
+        if not all(isinstance(label, str) for label in value):
+            self.fail("put each sound in quotes.", param, ctx)
+        return tuple(label.strip() for label in value if label.strip())
+
+    @staticmethod
+    def join(_: click.Context, __: click.Parameter, given: tuple[tuple[str, ...], ...]) -> Any:
+        return sum(given, ()) if given else None
+
+
+class SoundNumbers(click.ParamType):
+    """SOUND=NUMBER between commas, or from a settings file, a table."""
+
+    name = "numbers"
+
+    def __init__(self, number: Number) -> None:
+        self._number = number
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str):
+            if not all(re.fullmatch(r"\s*\S.*=.+", item) for item in value.split(",")):
+                self.fail(f"{value!r} is not like dog=0.5, with a decimal point.", param, ctx)
+            value = dict(item.rsplit("=", 1) for item in value.split(","))
+        return {
+            label.strip(): self._number.convert(str(number), param, ctx)
+            for label, number in value.items()
+        }
+
+    @staticmethod
+    def join(_: click.Context, __: click.Parameter, given: tuple[dict[str, float], ...]) -> Any:
+        return {label: number for each in given for label, number in each.items()} or None
+
+
 def together(*options: Decorator) -> Decorator:
     def decorate(command: Any) -> Any:
         for option in reversed(options):
@@ -43,11 +84,18 @@ decision_options = together(
     click.option(
         "--speech-model", metavar="FILE", help="The speech model, or the shipped name sparse-gp."
     ),
+    click.option("--sound-model", metavar="FILE", help="The sound model, from `train-sounds`."),
     click.option(
         "--pool",
         type=Number(0.5, 600),
         metavar="SECONDS",
         help="How much audio a scene is judged on; by default, the model says.",
+    ),
+    click.option(
+        "--unknown-threshold",
+        type=Number(0, 1),
+        metavar="P",
+        help="Higher says `unknown` more often, and 0 never does; by default, the model says.",
     ),
     click.option(
         "--speech-threshold",
@@ -64,10 +112,34 @@ decision_options = together(
         help="The longest pause that does not end speech.",
     ),
     click.option(
+        "--sounds",
+        type=SoundList(),
+        multiple=True,
+        callback=SoundList.join,
+        metavar="SOUND,...",
+        help="Report only these sounds, or `none`; by default, all that the model has.",
+    ),
+    click.option(
+        "--sound-threshold",
+        type=SoundNumbers(Number(0, 1, min_open=True)),
+        multiple=True,
+        callback=SoundNumbers.join,
+        metavar="SOUND=P",
+        help="The probability at which a sound goes on, such as dog=0.8.",
+    ),
+    click.option(
+        "--sound-hold",
+        type=SoundNumbers(Number(0, 600)),
+        multiple=True,
+        callback=SoundNumbers.join,
+        metavar="SOUND=SECONDS",
+        help="How long a sound stays on after it was last heard, such as dog=10.",
+    ),
+    click.option(
         "--silence-dbfs",
         type=Number(-120, 0),
         metavar="DB",
-        help="Quieter audio is silence; by default, -75.",
+        help="Quieter audio is silence; by default, the model says.",
     ),
 )
 

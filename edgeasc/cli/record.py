@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edgeasc.cli.options import Number, input_options, source_from
+from edgeasc.cli.rooms import Options, file_name_part
+from edgeasc.cli.settings import config_option, inputs_from
 from edgeasc.errors import EdgeascError
 from edgeasc.events import Decided, Event, Status
 
@@ -38,17 +40,24 @@ METER_WIDTH = 30
     metavar="SECONDS",
     help="Time to step away first; by default 3 on a terminal, or else 0.",
 )
+@config_option
+@click.option("--input", metavar="NAME", help="Which of the settings' inputs to record.")
 @input_options
-def command(label: str, into: Path, seconds: float, countdown: int | None, **options: Any) -> None:
+@click.pass_context
+def command(
+    ctx: click.Context, label: str, into: Path, seconds: float, countdown: int | None, **given: Any
+) -> None:
     """Record the place LABEL for training, into a new WAV file.
 
-    Ctrl-C, or losing the microphone, ends it early and keeps what it has.
+    It takes its input as `listen` does, from flags, variables or a settings file. Ctrl-C, or losing
+    the microphone, ends it early and keeps what it has.
     """
     from edgeasc.daemon.deciding import Choices, Decider
     from edgeasc.daemon.pipeline import Pipeline
     from edgeasc.daemon.recording import WavRecorder
     from edgeasc.daemon.signals import on_stop
 
+    options = _one_input(ctx, given)
     folder, source = _label_folder(into, label), source_from(options)
     delay = 3 * sys.stderr.isatty() if countdown is None else countdown
     recorder = WavRecorder(folder, seconds, delay)
@@ -99,6 +108,19 @@ class _Progress:
             raise EdgeascError(self._failure or nothing)
 
 
+def _one_input(ctx: click.Context, given: Options) -> Options:
+    inputs, wanted = inputs_from(ctx, given), given["input"]
+    if wanted is None and len(inputs) == 1:
+        return inputs[0]
+    named = {each["source"]: each for each in inputs if "source" in each}
+    for name, options in named.items():
+        if file_name_part(name) == file_name_part(wanted or ""):
+            return options
+    if not named:
+        raise EdgeascError("--input names an [[input]] table: add --config FILE, or use --device")
+    raise EdgeascError(f"choose an input with --input: they are {', '.join(named)}")
+
+
 def _label_folder(into: Path, label: str) -> Path:
     """The folder for `label`: one that differs only in case, if there is one."""
     label = label.strip()
@@ -123,4 +145,5 @@ def _meter(level: float) -> str:
 
 def _show(line: str) -> None:
     if sys.stderr.isatty():
-        click.echo(f"\r\x1b[K{line}", nl=False, err=True)
+        with suppress(OSError):
+            click.echo(f"\r\x1b[K{line}", nl=False, err=True)

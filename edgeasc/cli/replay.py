@@ -72,7 +72,12 @@ def play(
         source = Playback(audio, "standard input" if file == "-" else file, realtime=realtime)
         pipeline = Pipeline(source, decider, live=realtime, rate=audio.rate)
         (sinks,) = open_sinks([(options, pipeline)])
-        pipeline.connect(sinks, first_is_stdout=not options["quiet"])
+        if not options["quiet"]:
+            # A history or a plot of a file is finished even if nobody reads on.
+            goes_on = len(sinks) > 1 and not (realtime or audio.live)
+            pipeline.sinks.add(sinks.pop(0), (lambda: None) if goes_on else pipeline.stop)
+        for sink in sinks:
+            pipeline.sinks.add(sink)
 
         def stop() -> None:
             if options.get("plot") and not pipeline.stopped:  # A live pipe has no other end.
@@ -82,7 +87,7 @@ def play(
 
         on_stop(stop)
         pipeline.run()
-    if (seconds := source.position / audio.rate) < SEGMENT_SECONDS and not pipeline.stopped:
+    if (seconds := audio.position / audio.rate) < SEGMENT_SECONDS and not pipeline.stopped:
         raise EdgeascError(
             f"{source.name} holds {seconds:.3f} s of audio, "
             f"and a decision needs {SEGMENT_SECONDS} s"

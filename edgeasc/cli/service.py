@@ -13,7 +13,7 @@ import click
 
 from edgeasc.cli.options import overwrite_option
 from edgeasc.errors import EdgeascError
-from edgeasc.files import Output
+from edgeasc.files import Output, create_private
 
 UNIT = Path("etc/systemd/system/edgeasc.service")
 SETTINGS = Path("etc/edgeasc/settings.toml")
@@ -77,7 +77,12 @@ def _account(user: str | None) -> pwd.struct_passwd | None:
 def _unit(account: pwd.struct_passwd | None) -> str:
     return Template(_packaged("edgeasc.service")).substitute(
         python='"' + sys.executable.replace("%", "%%") + '"',
-        account=f"User={account.pw_name}" if account else "DynamicUser=yes",
+        account=(
+            # The folder is where ALSA finds that user's PipeWire or PulseAudio.
+            f"User={account.pw_name}\nEnvironment=XDG_RUNTIME_DIR=/run/user/{account.pw_uid}"
+            if account
+            else f"DynamicUser=yes\nLoadCredential={SETTINGS.name}:/{SETTINGS}"
+        ),
         settings="/" / SETTINGS,
         secrets="/" / SECRETS,
     )
@@ -107,16 +112,12 @@ def _install(root: Path, account: pwd.struct_passwd | None, overwrite: bool) -> 
         (root / path).parent.mkdir(0o755, parents=True, exist_ok=True)
     Output(root / UNIT, [], overwrite=overwrite).write(_unit(account).encode())
     click.echo(f"Wrote {root / UNIT}")
-    # A dynamic user owns nothing, so its settings must be open to all.
-    for path, text, mode in (
-        (root / SETTINGS, _packaged("settings.toml"), 0o600 if account else 0o644),
-        (root / SECRETS, SECRETS_TEXT, 0o600),
-    ):
-        if path.exists():
-            click.echo(f"Kept {path}")
+    for path, text in ((SETTINGS, _packaged("settings.toml")), (SECRETS, SECRETS_TEXT)):
+        if create_private(root / path):
+            (root / path).write_text(text)
+            click.echo(f"Wrote {root / path}")
         else:
-            path.touch(mode)
-            path.write_text(text)
-            click.echo(f"Wrote {path}")
+            (root / path).chmod(0o600)
+            click.echo(f"Kept {root / path}")
     if account and not os.geteuid():
         os.chown(root / SETTINGS, account.pw_uid, account.pw_gid)

@@ -82,8 +82,8 @@ recording_options = together(
 
 
 def wants_detail(options: Mapping[str, Any]) -> bool:
-    """Whether a chosen sink draws what `Engine(detail=True)` adds."""
-    return bool(options.get("web") or options.get("plot"))
+    """Whether a chosen sink needs what `Engine(detail=True)` adds."""
+    return bool(options.get("web") or options.get("plot") or options.get("teach"))
 
 
 def check_sinks(options: Mapping[str, Any]) -> None:

@@ -15,7 +15,7 @@ from edgeasc.daemon.timeline import Timeline
 from edgeasc.errors import EdgeascError
 from edgeasc.events import Decided, Event, EventDetector, ModelChange, Notice, Status
 from edgeasc.faults import Faults
-from edgeasc.sinks import Load, Sink
+from edgeasc.sinks import Load
 from edgeasc.sources.source import Block, InputLost, Source
 
 if TYPE_CHECKING:
@@ -79,10 +79,16 @@ class Pipeline:
         reconnects = self._supervisor.reconnects
         return Load(self._processing_seconds, self.sinks.depth, reconnects, self.sinks.dropped)
 
-    def connect(self, sinks: list[Sink], *, first_is_stdout: bool) -> None:
-        """It stops when the reader of standard output leaves."""
-        for index, sink in enumerate(sinks):
-            self.sinks.add(sink, self.stop if first_is_stdout and not index else None)
+    def announce_missing_sounds(self) -> None:
+        """With teaching, the settings may name a sound that is yet to be taught, or misspelt."""
+        choices = self.configured.choices
+        named = {
+            *(choices.sounds or ()),
+            *(choices.sound_threshold or ()),
+            *(choices.sound_hold or ()),
+        }
+        for label in sorted(named.difference(self.sound_model.labels if self.sound_model else ())):
+            self.faults.announce(f"the settings name the sound {label!r}, which is not taught yet")
 
     def stop(self) -> None:
         self.stopped = True

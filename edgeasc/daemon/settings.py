@@ -3,7 +3,7 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +38,13 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from error
     if table.pop("version", FORMAT_VERSION) not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise EdgeascError(f"{path} is not of version {FORMAT_VERSION}: upgrade edgeasc")
+    return normalise_keys(table, str(path))
+
+
+def normalise_keys(table: Mapping[str, Any], where: str) -> dict[str, Any]:
     named = {key.replace("-", "_"): value for key, value in table.items()}
     if len(named) < len(table):
-        raise EdgeascError(f"{path} sets a key twice, with - and with _: remove one")
+        raise EdgeascError(f"{where} sets a key twice, with - and with _: remove one")
     return named
 
 

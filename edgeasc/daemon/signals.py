@@ -1,26 +1,50 @@
-"""Stopping on Ctrl-C and SIGTERM."""
+"""Ending on a signal: with a clean-up, but within a limit of time."""
 
 import os
 import signal
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-LAST_SECONDS = 0.9
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOPPING_SECONDS = 0.9
+UNWINDING_SECONDS = 10.0
+
+
+def unwind_on_signals() -> None:
+    """Make SIGTERM and SIGHUP unwind the stack as Ctrl-C does, so that all clean-up runs."""
+
+    def unwind(number: int, _: object) -> None:
+        if _set_limit(UNWINDING_SECONDS, status=128 + number):
+            sys.exit(128 + number)
+
+    _handle((signal.SIGTERM, signal.SIGHUP), unwind)
 
 
 def on_stop(action: Callable[[], None]) -> None:
-    """Call `action` when asked to stop, and leave in under a second, whatever is stuck by then."""
+    """For a stream, whose normal end is a signal: call `action`, and succeed within a second."""
 
-    def handle(*_: object) -> None:
-        if not signal.getitimer(signal.ITIMER_REAL)[0]:
-            signal.setitimer(signal.ITIMER_REAL, LAST_SECONDS)
+    def stop(*_: object) -> None:
+        _set_limit(STOPPING_SECONDS, status=0)
         action()
 
-    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
-    for number in STOP_SIGNALS:
-        signal.signal(number, handle)
+    _handle(STOP_SIGNALS, stop)
 
 
 def take_time() -> None:
     """Lift the limit for work that is worth waiting for. Another signal sets it again."""
     signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _handle(numbers: Iterable[int], handler: Callable[[int, object], None]) -> None:
+    for number in numbers:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, handler)
+
+
+def _set_limit(seconds: float, status: int) -> bool:
+    """Leave after `seconds`, whatever is stuck by then. False if a limit is running already."""
+    if signal.getitimer(signal.ITIMER_REAL)[0]:
+        return False
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(status))
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    return True

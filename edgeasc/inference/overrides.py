@@ -23,6 +23,8 @@ class Overrides:
     silence_dbfs: float | None = None
     sounds: Collection[str] | None = None
     """The labels of those to report."""
+    choice: Collection[str] | None = None
+    """The labels from which `sounds` were chosen, if any others are to be reported too."""
     sound_thresholds: Mapping[str, float] = field(default_factory=dict)
     sound_holds: Mapping[str, float] = field(default_factory=dict)
     """In seconds."""
@@ -36,7 +38,9 @@ class Overrides:
 
     def chosen(self, model: SoundModel | None) -> tuple[str, ...]:
         labels = model.labels if model else ()
-        return tuple(label for label in labels if self.sounds is None or label in self.sounds)
+        choice = labels if self.choice is None else self.choice
+        left_out = set() if self.sounds is None else set(choice) - set(self.sounds)
+        return tuple(label for label in labels if label not in left_out)
 
     def scenes(self, model: SceneModel) -> SceneModel:
         return self._apply(model, pool_seconds=self.pool, unknown_threshold=self.unknown_threshold)

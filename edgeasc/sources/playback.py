@@ -2,10 +2,9 @@
 
 import time
 
-from edgeasc.sources.file import Audio
+from edgeasc.sources.audio import Audio, block_samples
 from edgeasc.sources.source import Block, Source
 
-BATCH_SECONDS = 8
 # A pipe is paced a little fast, so that a fast sound card behind it builds no backlog.
 PIPE_SPEED = 1.002
 
@@ -17,7 +16,6 @@ class Playback(Source):
 
     def __init__(self, audio: Audio, name: str, *, realtime: bool = False) -> None:
         self.name = name
-        self.position = 0
         self._blocked = False
         self._audio, self._realtime = audio, realtime
         self._origin = 0.0
@@ -28,8 +26,8 @@ class Playback(Source):
     def read(self, wait: float, due: int) -> Block:
         audio, count = self._audio, due
         # The first decision does not wait for a batch, and no decision waits for a pipe to fill.
-        if not self._realtime and self.position >= audio.rate // 2:
-            batch = due + BATCH_SECONDS * audio.rate - 1
+        if not self._realtime and audio.position >= audio.rate // 2:
+            batch = due + block_samples(audio.rate, audio.channels) - 1
             count = max(due, min(batch, audio.ready)) if audio.live else batch
         self._blocked = audio.live
         try:
@@ -38,9 +36,8 @@ class Playback(Source):
             self._blocked = False
         if not len(samples):
             raise EOFError
-        self.position += len(samples)
         captured = self._keep_pace(len(samples) / audio.rate) if self._realtime else None
-        return Block(samples, audio.rate, captured, position=self.position - len(samples))
+        return Block(samples, audio.rate, captured, position=audio.position - len(samples))
 
     def stop(self) -> None:
         """Whoever opened the audio closes it."""
@@ -52,7 +49,7 @@ class Playback(Source):
             raise EOFError
 
     def _keep_pace(self, step: float) -> float:
-        now, t = time.monotonic(), self.position / self._audio.rate
+        now, t = time.monotonic(), self._audio.position / self._audio.rate
         if self._audio.live:
             self._origin = max(self._origin - step * (PIPE_SPEED - 1), now - t)
         time.sleep(max(self._origin + t - now, 0))

@@ -14,14 +14,16 @@ def test_systemd_accepts_the_unit_and_rates_it_as_hardened(tmp_path):
             assert (result.returncode, result.stderr) == (0, ""), result.stdout
 
 
-def test_installing_again_keeps_the_settings_and_secrets_are_private(tmp_path):
+def test_installing_again_keeps_the_settings_and_makes_them_private(tmp_path):
     assert run("service", "--install", "--root", tmp_path).returncode == 0
     settings = tmp_path / "etc/edgeasc/settings.toml"
     assert run("listen", "--check", "--config", settings).returncode == 0
+    assert not settings.stat().st_mode & 0o077
     settings.write_text("pool = 5")
+    settings.chmod(0o644)
     assert f"Kept {settings}" in run("service", "--install", "--root", tmp_path).stdout
     assert settings.read_text() == "pool = 5"
-    assert not (tmp_path / "etc/edgeasc/secrets.env").stat().st_mode & 0o077
+    assert not any(path.stat().st_mode & 0o077 for path in settings.parent.iterdir())
     assert (tmp_path / "etc/systemd/system/edgeasc.service").read_text() == run("service").stdout
 
 

@@ -101,13 +101,13 @@ def test_only_a_stall_that_outlasts_the_buffer_loses_audio():
 @pytest.mark.parametrize(
     ("owner", "method", "broken", "violation"),
     [
-        (Timeline, "interrupt", lambda *_: [], "a segment spans lost audio, or is misdated"),
+        (Timeline, "_continues", lambda *_: True, "a segment spans lost audio, or is misdated"),
         (EventDetector, "close", lambda *_: [], "speech or a sound is left open"),
     ],
 )
 def test_the_audit_catches_a_broken_daemon(monkeypatch, owner, method, broken, violation):
     monkeypatch.setattr(owner, method, broken)
-    assert violation in play(10, Fault("overrun", at=4, seconds=0.3))[0].violations
+    assert violation in play(10, Fault("dropout", at=4, seconds=1))[0].violations
 
 
 def test_the_converter_has_its_gain_noise_offset_steps_and_dead_channel():
