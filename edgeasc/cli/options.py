@@ -79,7 +79,7 @@ def together(*options: Decorator) -> Decorator:
     return decorate
 
 
-decision_options = together(
+engine_options = together(
     click.option("--model", metavar="FILE", help="The scene model. [default: the shipped one]"),
     click.option(
         "--speech-model", metavar="FILE", help="The speech model, or the shipped name sparse-gp."
@@ -102,14 +102,6 @@ decision_options = together(
         type=Number(0, 1, min_open=True),
         metavar="P",
         help="The probability that counts as speech; by default, the model says.",
-    ),
-    click.option(
-        "--hangover",
-        type=Number(0, 3600),
-        default=HANGOVER_SECONDS,
-        show_default=True,
-        metavar="SECONDS",
-        help="The longest pause that does not end speech.",
     ),
     click.option(
         "--sounds",
@@ -140,6 +132,18 @@ decision_options = together(
         type=Number(-120, 0),
         metavar="DB",
         help="Quieter audio is silence; by default, the model says.",
+    ),
+)
+
+decision_options = together(
+    engine_options,
+    click.option(
+        "--hangover",
+        type=Number(0, 3600),
+        default=HANGOVER_SECONDS,
+        show_default=True,
+        metavar="SECONDS",
+        help="The longest pause that does not end speech.",
     ),
 )
 
