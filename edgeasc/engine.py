@@ -65,7 +65,7 @@ class Engine:
             sound_model = "sounds"
         self.sound_model = None if sound_model is None else load_model(sound_model, SoundModel)
         labels = self.sound_model.labels if self.sound_model else ()
-        self._overrides = Overrides(
+        self.overrides = Overrides(
             pool=pool,
             unknown_threshold=unknown_threshold,
             speech_threshold=speech_threshold,
@@ -76,7 +76,7 @@ class Engine:
             choice=labels if teachable else None,
         )
         if not teachable:
-            self._overrides.check_sounds(labels)
+            self.overrides.check_sounds(labels)
         self._detail = detail
         self._extractor = Extractor(
             self._features(self.model, self.speech_model, self.sound_model), sample_rate
@@ -99,21 +99,21 @@ class Engine:
     @property
     def pool(self) -> float:
         """The most seconds that a scene is judged on."""
-        return self._overrides.scenes(self.model).pool_seconds
+        return self.overrides.scenes(self.model).pool_seconds
 
     @property
     def silence_dbfs(self) -> float:
         """The level under which the scene is "silence"."""
-        return self._overrides.scenes(self.model).silence_dbfs
+        return self.overrides.scenes(self.model).silence_dbfs
 
     @property
     def speech_threshold(self) -> float:
-        return self._overrides.speech(self.speech_model).threshold
+        return self.overrides.speech(self.speech_model).threshold
 
     @property
     def sounds(self) -> tuple[str, ...]:
         """The labels of the sounds that are reported."""
-        return self._overrides.chosen(self.sound_model)
+        return self.overrides.chosen(self.sound_model)
 
     def push(self, samples: ArrayLike) -> list[Decision]:
         """Take any amount of float or integer PCM, (n,) or (n, channels)."""
@@ -155,7 +155,7 @@ class Engine:
         self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel | None
     ) -> list[Features]:
         features = scenes.inputs + speech.inputs
-        if sounds and self._overrides.chosen(sounds):
+        if sounds and self.overrides.chosen(sounds):
             features += sounds.inputs
         if self._detail:
             features.append(Descriptor(front_end=DISPLAYED, name="new_frames"))
@@ -165,7 +165,7 @@ class Engine:
         self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel | None
     ) -> None:
         """A head whose model stays keeps its state, and a new one takes over from the old."""
-        overrides, earlier = self._overrides, self._heads
+        overrides, earlier = self.overrides, self._heads
         heads: dict[str, Head] = {
             scenes.kind: SceneHead(overrides.scenes(scenes)),
             speech.kind: SpeechHead(overrides.speech(speech)),

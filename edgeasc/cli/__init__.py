@@ -28,6 +28,7 @@ COMMANDS = {
     "evaluate": ("edgeasc_export.cli", "Score a model, or cross-validate a recipe."),
     "scene-tables": ("edgeasc_export.cli", "Repeat the label-tree paper's experiment."),
     "speech-tables": ("edgeasc_export.cli", "Repeat the sparse-GP paper's experiment."),
+    "export": ("edgeasc_export.cli", "Write the models as one portable ONNX graph."),
     "info": ("edgeasc.cli", "Describe a model."),
     "simulate": ("edgeasc_sim.cli", "Run the daemon on a simulated device."),
     "bench": ("edgeasc.cli", "Measure speed and memory on this machine."),

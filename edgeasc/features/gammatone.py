@@ -116,14 +116,18 @@ class GammatonePower(Gammatone):
         return self.bands
 
     @cached_property
-    def _power_bank(self) -> Floats:
+    def power_bank(self) -> Floats:
         """Each bin has two rows, for the squares of its real and imaginary parts."""
         weights = np.repeat(self._bank**2, 2, axis=0)
         # Products with the far skirts would be subnormal numbers, which are slow.
         weights[weights < 1e-9] = 0
         return weights
 
+    def spectrum(self, frames: Floats) -> Floats:
+        """Each bin's real and imaginary part: a linear map from (..., window) to (..., 2 bins)."""
+        return np.fft.rfft(frames * self._taper, norm="forward").view(np.float32)
+
     def measure(self, frames: Floats, out: Floats) -> None:
-        parts = np.fft.rfft(frames * self._taper, norm="forward").view(np.float32)
+        parts = self.spectrum(frames)
         parts *= parts
-        np.matmul(parts, self._power_bank, out=out)
+        np.matmul(parts, self.power_bank, out=out)

@@ -34,10 +34,10 @@ class Graph:
         feed = dict(zip(self.test_inputs, inputs, strict=True))
         return self._session.run(list(self.test_outputs), feed)
 
-    def passes_test(self) -> bool:
+    def passes_test(self, tolerance: float = TOLERANCE) -> bool:
         outputs = self.run(*self.test_inputs.values())
         return all(
-            got.shape == expected.shape and np.allclose(got, expected, TOLERANCE, TOLERANCE)
+            got.shape == expected.shape and np.allclose(got, expected, tolerance, tolerance)
             for got, expected in zip(outputs, self.test_outputs.values(), strict=True)
         )
 

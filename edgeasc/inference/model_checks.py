@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.extractor import ENCODER_OUTPUTS
-from edgeasc.inference.graph import Graph
+from edgeasc.inference.graph import TOLERANCE, Graph
 from edgeasc.inference.models import (
     EMBEDDING,
     Encoder,
@@ -29,6 +29,8 @@ MAX_WIDTH = 16_384
 MAX_EVERY = 240
 MAX_AVERAGE_HOPS = 40
 MAX_HOLD_SECONDS = 3600
+# Another processor may round a value of an 8-bit layer the other way.
+ENCODER_TOLERANCE = 0.05
 
 Shape = tuple[int, ...]
 
@@ -132,6 +134,7 @@ def _check_encoder(encoder: Encoder) -> None:
         takes=[(front_end.frames_per_hop, front_end.width)],
         gives=[_shape(encoder, name)[:1] for name in ENCODER_OUTPUTS],
         states=True,
+        tolerance=ENCODER_TOLERANCE,
     )
 
 
@@ -146,7 +149,12 @@ def _shape(features: Features, output: str = EMBEDDING) -> Shape:
 
 
 def _check_graph(
-    graph: Graph, *, takes: list[Shape], gives: list[Shape], states: bool = False
+    graph: Graph,
+    *,
+    takes: list[Shape],
+    gives: list[Shape],
+    states: bool = False,
+    tolerance: float = TOLERANCE,
 ) -> None:
     """`takes` and `gives` are shapes of one row. With `states`, further inputs come out again."""
     inputs = [each.shape for each in graph.test_inputs.values()]
@@ -158,4 +166,4 @@ def _check_graph(
         and outputs == [(rows, *shape) for shape in gives] + carried,
         "its graphs do not fit its front ends and labels",
     )
-    _require(graph.passes_test(), "it gives wrong answers to its own test vector")
+    _require(graph.passes_test(tolerance), "it gives wrong answers to its own test vector")

@@ -1,5 +1,7 @@
 """The head that names the scene."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from edgeasc.arrays import Floats
@@ -13,20 +15,37 @@ from edgeasc.inference.steadier import Steadier
 from edgeasc.timing import HOP_SECONDS, HOPS_PER_SECOND
 
 
+class HopCounts(NamedTuple):
+    """A model's pool and its `Steadying`, in hops."""
+
+    pool: int
+    recent: int
+    settle: int
+    hush: int
+    forget: int
+
+    @classmethod
+    def of(cls, model: SceneModel) -> Self:
+        steadying, pool = model.steadying, pool_segments(model.pool_seconds)
+        return cls(
+            pool=pool,
+            recent=min(pool_segments(steadying.recent_seconds), pool),
+            settle=min(pool_segments(steadying.settle_seconds), pool),
+            hush=round(steadying.hush_seconds * HOPS_PER_SECOND),
+            forget=min(round(steadying.forget_seconds * HOPS_PER_SECOND), pool + 1),
+        )
+
+
 class SceneHead:
     """Channels, then the pool, then the classifier, then the steadier."""
 
     def __init__(self, model: SceneModel) -> None:
         self._model = model
         self._answers = (*model.labels, UNKNOWN)
-        steadying, length = model.steadying, pool_segments(model.pool_seconds)
-        self._recent_hops = min(pool_segments(steadying.recent_seconds), length)
-        self._settle_hops = min(pool_segments(steadying.settle_seconds), length)
-        self._hush_hops = round(steadying.hush_seconds * HOPS_PER_SECOND)
-        self._forget_hops = min(round(steadying.forget_seconds * HOPS_PER_SECOND), length + 1)
+        self._counts = HopCounts.of(model)
         self._counter = SoundCounter(model.silence_dbfs)
         self._channels = PooledChannels(model.channels, model.pool_seconds)
-        self._steadier = Steadier(steadying, len(model.labels))
+        self._steadier = Steadier(model.steadying, len(model.labels))
         self.reset()
 
     def reset(self) -> None:
@@ -34,7 +53,7 @@ class SceneHead:
         self._channels.reset()
         self._steadier.reset()
         self._next_hop = self._pool_start = 1
-        self._silent_hops = max(self._forget_hops, self._hush_hops)
+        self._silent_hops = max(self._counts.forget, self._counts.hush)
         self._unjudged_hops = 0
         self._scores = dict.fromkeys(labels, 1 / len(labels))
         self._branches = np.full(len(labels) - 1, 0.5, np.float32)
@@ -57,7 +76,7 @@ class SceneHead:
             if (age := ages[index]) == SILENT:
                 self._silent_hops += 1
             else:
-                if self._silent_hops >= self._forget_hops:
+                if self._silent_hops >= self._counts.forget:
                     self._pool_start = batch.first + index
                     self._steadier.reset()
                 self._silent_hops = 0
@@ -65,7 +84,7 @@ class SceneHead:
                 # A sound that is shorter than the classifier's period is still heard to its end.
                 if age % every == 0 or age < every:
                     self._judge(index, batch.first + index)
-            hushed = self._silent_hops >= self._hush_hops
+            hushed = self._silent_hops >= self._counts.hush
             decision.scene = SILENCE if hushed else self._answers[self._steadier.answer]
             decision.scene_scores = self._scores.copy()
             if decision.detail:
@@ -74,16 +93,16 @@ class SceneHead:
     def _judge(self, index: int, hop: int) -> None:
         labels, steadier = self._model.labels, self._steadier
         span = hop + 1 - self._pool_start
-        pools = [self._channels.rows(index, n) for n in (span, min(span, self._recent_hops))]
+        pools = [self._channels.rows(index, n) for n in (span, min(span, self._counts.recent))]
         summaries = np.array([summarise(rows, self._model.weight_column) for rows in pools])
         verdicts = self._verdicts(summaries)
-        if len(pools[0]) < self._settle_hops:
+        if len(pools[0]) < self._counts.settle:
             # So little sound shows neither that it is known nor that it is not.
             verdicts[0][-1] = verdicts[1][-1] = float(steadier.answer != steadier.unknown)
         changed = steadier.sees_change(verdicts[1], self._unjudged_hops * HOP_SECONDS)
         self._unjudged_hops = 0
         if changed:
-            self._pool_start = max(self._pool_start, hop + 1 - self._recent_hops)
+            self._pool_start = max(self._pool_start, hop + 1 - self._counts.recent)
         steadier.follow(verdicts[changed], changed=changed)
         self._scores = dict(zip(labels, verdicts[changed], strict=False))
         self._branches = summaries[int(changed), : len(labels) - 1]

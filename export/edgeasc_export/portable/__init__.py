@@ -1,0 +1,1 @@
+"""An engine's models as one ONNX graph, from samples to answers."""
