@@ -46,6 +46,18 @@ class WebRtc:
         return [self._detector.is_speech(pcm[i : i + 960], 16_000) for i in range(0, whole, 960)]
 
 
+class Earshot:
+    """The cheapest good detector. Returns a probability for each 256 samples."""
+
+    def __init__(self) -> None:
+        import earshot
+
+        self._detector = earshot.Detector()
+
+    def __call__(self, block: Floats) -> list[float]:
+        return [self._detector.predict_f32(frame) for frame in block.reshape(-1, 256)]
+
+
 class Int8Yamnet:
     """Quantised YAMNet on the last 96 log-mel frames, each of which is computed once."""
 
@@ -69,7 +81,7 @@ class Int8Yamnet:
         frames = np.lib.stride_tricks.sliding_window_view(samples, 400)[::160]
         self._held = samples[len(frames) * 160 :]
         mel = np.log(np.abs(np.fft.rfft(frames * self._taper, 512)) @ self._bank + 0.001)
-        patch = self._mel = np.concatenate((self._mel[len(mel) :], mel))
+        patch = self._mel = np.concatenate((self._mel, mel))[-96:]
         scale, zero = self._input["quantization"]
         if scale:
             patch = np.clip(np.rint(patch / scale + zero), -128, 127)
@@ -97,3 +109,18 @@ class Pair:
 
     def __call__(self, block: Floats) -> tuple[Floats, np.ndarray]:
         return self._speech(block), self._sounds(block)
+
+
+class LeanPair:
+    """Earshot, plus int8 YAMNet on every fourth block: what a careful user would build."""
+
+    def __init__(self, peers: Path) -> None:
+        self._speech, self._sounds = Earshot(), Int8Yamnet(peers)
+        self._waiting: list[Floats] = []
+
+    def __call__(self, block: Floats) -> tuple[list[float], np.ndarray | None]:
+        self._waiting.append(block)
+        if len(self._waiting) < 4:
+            return self._speech(block), None
+        second, self._waiting = np.concatenate(self._waiting), []
+        return self._speech(block), self._sounds(second)

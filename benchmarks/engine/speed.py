@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import click
 import numpy as np
@@ -19,33 +20,16 @@ import numpy as np
 from benchmarks import peers
 from edgeasc.arrays import Floats
 from edgeasc.cli.costs import Consumer, cpu_per_second, peak_mib, processor, split
-from edgeasc.inference.graph import open_session
 from edgeasc.text import table
 
 RATE, HOP = 16_000, 4000
-OURS, PAIR = "edgeasc", "Silero + int8 YAMNet"
+OURS, PAIR, LEAN_PAIR = "edgeasc", "The pair", "The lean pair"
 
 
-def engine(**settings: Path | str) -> Consumer:
+def engine(**settings: Any) -> Consumer:
     from edgeasc import Engine
 
-    return Engine(**settings).push  # type: ignore[arg-type]
-
-
-def empty_graph() -> bytes:
-    import onnx.parser
-
-    text = (
-        '<ir_version: 8, opset_import: ["" : 17]> g (float[1] x) => (float[1] y) {y = Identity(x)}'
-    )
-    return onnx.parser.parse_model(text).SerializeToString()
-
-
-def floor(graph: bytes) -> Consumer:
-    """The least that this design can cost: a hop's ten FFTs and one empty session call."""
-    session = open_session(graph)
-    frames = np.ones((10, 800), np.float32)
-    return lambda block: (np.fft.rfft(frames, norm="forward"), session.run(None, {"x": block[:1]}))
+    return Engine(**settings).push
 
 
 def contenders(
@@ -55,14 +39,11 @@ def contenders(
     folder = shared / "peers"
     return {
         OURS: (engine, HOP),
-        "edgeasc, 10 ms blocks": (engine, RATE // 100),
-        "edgeasc, sparse-gp": (partial(engine, speech_model="sparse-gp"), HOP),
+        "edgeasc, no sounds": (partial(engine, sounds=[]), HOP),
         **{f"edgeasc, {path.name}": (partial(engine, model=path), HOP) for path in models},
-        "Floor: FFTs and one empty call": (partial(floor, empty_graph()), HOP),
         PAIR: (partial(peers.Pair, folder), peers.BLOCK),
+        LEAN_PAIR: (partial(peers.LeanPair, folder), peers.BLOCK),
         "Silero": (peers.Silero, peers.BLOCK),
-        "WebRTC": (peers.WebRtc, peers.BLOCK),
-        "Float YAMNet": (partial(peers.FloatYamnet, folder), peers.BLOCK),
     }
 
 
@@ -118,13 +99,13 @@ def main(
             for name, maker in makers.items()
         }
 
-    pair = figures[PAIR]
-    rows = [["CPU in ms a second", "tight", "of pair", "paced", "of pair", "peak MiB"]]
+    heads = [head for way in ("tight", "paced") for head in (way, "of pair", "of lean")]
+    rows = [["CPU in ms a second", *heads, "peak MiB"]]
     for name, own in figures.items():
         costs = [
-            f"{value:.2f}"
+            f"{own[way] / unit:.2f}"
             for way in ("tight", "paced")
-            for value in (own[way], own[way] / pair[way])
+            for unit in (1, figures[PAIR][way], figures[LEAN_PAIR][way])
         ]
         rows.append([name, *costs, f"{own['mib']:.0f}"])
     print(processor(), table(rows), sep="\n")

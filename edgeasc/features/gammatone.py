@@ -117,8 +117,8 @@ class GammatonePower(Gammatone):
 
     @cached_property
     def power_bank(self) -> Floats:
-        """Each bin has two rows, for the squares of its real and imaginary parts."""
-        weights = np.repeat(self._bank**2, 2, axis=0)
+        """From each bin's power to each band's: (bins, bands)."""
+        weights = self._bank**2
         # Products with the far skirts would be subnormal numbers, which are slow.
         weights[weights < 1e-9] = 0
         return weights
@@ -130,4 +130,4 @@ class GammatonePower(Gammatone):
     def measure(self, frames: Floats, out: Floats) -> None:
         parts = self.spectrum(frames)
         parts *= parts
-        np.matmul(parts, self.power_bank, out=out)
+        np.matmul(parts[..., ::2] + parts[..., 1::2], self.power_bank, out=out)

@@ -102,7 +102,7 @@ def _frames(builder: Builder, encoder: Encoder, samples: Tensor, name: str) -> T
     starts = front_end.step * np.arange(front_end.frames_per_hop)
     windows = builder("Gather", samples, starts[None, :, None] + np.arange(front_end.window))
     parts = windows @ front_end.spectrum(np.eye(front_end.window, dtype=np.float32))
-    return (parts * parts) @ front_end.power_bank
+    return (parts * parts) @ np.repeat(front_end.power_bank, 2, axis=0)
 
 
 def _add_speech(
