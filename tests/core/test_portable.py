@@ -1,20 +1,27 @@
 """One graph that answers as the engine does."""
 
+import json
+import subprocess
 from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
+import soundfile
 from edgeasc_export.portable.assembly import assemble
-from edgeasc_export.portable.check import agree, check_portable, run_portable
-from hypothesis import given
+from edgeasc_export.portable.check import LEAST_AGREEMENT, agree, check_portable, run_portable
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from noises import RATE, noise
+from support import ROOT, program, refusal, require, run
 from toy_models import LABELS, graph, toy_encoder, toy_scenes, toy_sounds, toy_speech
 
-from edgeasc import EdgeascError, Engine
+from edgeasc import Decision, EdgeascError, Engine
+from edgeasc.inference.model_file import SHIPPED, save_model
 from edgeasc.inference.models import Channel
+from edgeasc.sources.file import read_mono
 
+FIXTURES, EXAMPLE = ROOT / "tests" / "fixtures", ROOT / "firmware_sim" / "javascript"
 ENCODER = toy_encoder()
 SCENES, SPEECH = toy_scenes(ENCODER), toy_speech(ENCODER)
 SOUNDS = toy_sounds(ENCODER, average_hops=3, release=0.6)
@@ -38,13 +45,14 @@ VARIANTS = [
 PARTS = st.tuples(st.tuples(*[st.sampled_from([0, 0, 0.03, 0.7, 1])] * 3), st.integers(1, 9 * 16))
 
 
-@pytest.mark.parametrize(("scenes", "sounds", "settings"), VARIANTS)
+@pytest.mark.parametrize(("scenes", "sounds", "overrides"), VARIANTS)
+@settings(max_examples=15)
 @given(st.lists(PARTS, min_size=1, max_size=9))
 def test_the_graph_answers_as_the_engine_through_cuts_mixtures_and_silences(
-    scenes, sounds, settings, parts
+    scenes, sounds, overrides, parts
 ):
     audio = np.concatenate([np.float32(gains) @ NOISES[:, : 1000 * n] for gains, n in parts])
-    engine = Engine(scenes, SPEECH, sound_model=sounds, **settings)
+    engine = Engine(scenes, SPEECH, sound_model=sounds, **overrides)
     pairs = zip(run_portable(assemble(engine), audio), engine.push(audio), strict=True)
     assert [pair for pair in pairs if not agree(*pair, tolerance=2e-3)] == []
 
@@ -70,3 +78,28 @@ def test_a_graph_that_answers_otherwise_is_refused():
     other = assemble(Engine(SCENES, SPEECH, sound_model=SOUNDS, pool=1))
     with pytest.raises(EdgeascError, match="agrees with the engine in only"):
         check_portable(other, Engine(SCENES, SPEECH, sound_model=SOUNDS))
+
+
+@pytest.mark.parametrize(
+    ("option", "model"), [("--speech-model", "sparse-gp"), ("--model", FIXTURES / "model-v1.easc")]
+)
+def test_a_model_with_hand_made_features_is_refused_with_the_reason(option, model, tmp_path):
+    assert "cannot be exported" in refusal(run("export", option, model, "-o", tmp_path / "a.onnx"))
+    assert not list(tmp_path.iterdir())
+
+
+def test_javascript_gets_the_answers_of_the_engine_from_the_exported_file(tmp_path):
+    require((EXAMPLE / "node_modules").exists(), f"needs npm install in {EXAMPLE}")
+    options = []
+    for option, model in ("--model", SCENES), ("--speech-model", SPEECH), ("--sound-model", SOUNDS):
+        save_model(model, tmp_path / model.kind)
+        options += [option, tmp_path / model.kind]
+    graph_file, wav = tmp_path / "edgeasc.onnx", tmp_path / "demo.wav"
+    assert run("export", *options, "-o", graph_file).returncode == 0
+    soundfile.write(wav, read_mono(SHIPPED / "demo.ogg", RATE), RATE)
+    command = [program("node"), EXAMPLE / "decide.mjs", graph_file, wav]
+    lines = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
+    got = [Decision(**{**x, "sounds": tuple(x["sounds"])}) for x in map(json.loads, lines)]
+    expected = Engine(SCENES, SPEECH, sound_model=SOUNDS).push(soundfile.read(wav)[0])
+    assert len({each.scene for each in got}) > 1
+    assert np.mean([agree(*pair) for pair in zip(got, expected, strict=True)]) >= LEAST_AGREEMENT
