@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from edgeasc_export.datasets import Recording, load_dataset
+from edgeasc_export.datasets import Dataset, Recording, load_dataset
 from edgeasc_export.evaluation import runs
+from edgeasc_export.evaluation.clips import ClipResults, ScoredClip
+from edgeasc_export.evaluation.report import render_report
 from edgeasc_export.evaluation.streams import score_stream
 from edgeasc_export.label_tree.profile import paper, with_trees
 from noises import RATE, noise, write_noises
@@ -131,6 +133,23 @@ def test_the_report_names_leaks_fetches_nothing_and_keeps_labels_as_text(data, t
         assert page.locator(".diagonal").all_inner_texts() == ["4", "4", "4"]
         assert MARKUP in page.locator(".tree").first.inner_text()
         assert "porch" in page.locator(".notes").inner_text()
+
+
+def test_a_report_of_fifty_long_labels_cuts_no_column_and_lists_the_confused_pairs(tmp_path):
+    labels = [f"living room with the window open, number {n}" for n in range(50)]
+    clips = [
+        ScoredClip(Recording(tmp_path / "a.wav", label, "a"), {answer: 1}, answer, [True], [True])
+        for label in labels
+        for answer in [label] * 12 + [labels[0]] * (3 if label == labels[7] else 1)
+    ]
+    results = runs.ModelResults(labels[:2], ClipResults(clips, 0, []), [])
+    figures = runs._figures(Dataset([], "CSV"), {"model": results}, {}, labels, 10)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
+        page.set_content(render_report(figures | {"title": "Many"}))
+        hidden = "boxes => boxes.map(box => box.scrollWidth - box.clientWidth)"
+        assert set(page.eval_on_selector_all(".scroll", hidden)) == {0}
+        assert page.locator(".pairs td").all_inner_texts()[:3] == [labels[7], labels[0], "3"]
 
 
 def test_a_stopped_run_resumes_and_changed_audio_is_not_taken_from_the_cache(

@@ -8,17 +8,32 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
+from edgeasc import __version__
 from edgeasc.inference.models import UNKNOWN
 from edgeasc.timing import HOP_SECONDS, SEGMENT_SECONDS
+from edgeasc_export.datasets import Dataset
 from edgeasc_export.evaluation.clips import ScoredClip
 from edgeasc_export.evaluation.streams import StreamResults
 
+FORMAT_VERSION = 1
 HOPS_PER_HOUR = 3600 / HOP_SECONDS
 CALIBRATION_BINS = 10
 WORST_FILES, MOST_CONFUSED = 20, 10
 MEASURES = ("accuracy", "balanced_accuracy", "precision", "f1")
 
 Figures = dict[str, Any]
+
+
+def dataset_figures(dataset: Dataset, problems: list[str]) -> Figures:
+    """What every evaluation says of its data."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "edgeasc": __version__,
+        "layout": dataset.layout,
+        "recordings": len(dataset),
+        "notes": list(dataset.notes),
+        "problems": dataset.problems + problems,
+    }
 
 
 def classification(truth: Sequence[str], answers: Sequence[str]) -> dict[Any, float]:

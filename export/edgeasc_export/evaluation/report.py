@@ -1,7 +1,6 @@
 """One HTML page that needs no other file and no network."""
 
 import io
-from importlib.resources import files
 
 import jinja2
 import matplotlib
@@ -15,10 +14,22 @@ from edgeasc_export.evaluation.measures import Figures
 BLUE, ORANGE, GREY = "#1f62b0", "#c9620c", "#8a929c"
 
 
+def render_page(template: str, figures: Figures, **values: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(template).render(figures=figures, **values)
+
+
 def render_report(figures: Figures) -> str:
-    source = (files(__package__) / "report.html").read_text("utf-8")
-    return jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
-        figures=figures,
+    return render_page(
+        "scenes.html",
+        figures,
+        protocol=wording.protocol(figures),
+        headline=wording.headline(figures),
         wording=wording,
         seconds_chart=_seconds_chart(figures["streaming"]["accuracy_by_seconds"]),
         calibration_chart=_calibration_chart(figures["calibration"]["bins"]),

@@ -11,7 +11,6 @@ import joblib
 import numpy as np
 from tqdm import tqdm
 
-import edgeasc
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.models import UNKNOWN, SceneModel, Tree
 from edgeasc_export.cache import cached
@@ -19,14 +18,18 @@ from edgeasc_export.datasets import Dataset, Fold, Recording, has_given_folds, l
 from edgeasc_export.datasets.folds import fold_notes, learnable_folds
 from edgeasc_export.datasets.text import listed, spelling_key
 from edgeasc_export.evaluation.clips import ClipResults, ScoredClip, score_clips
-from edgeasc_export.evaluation.measures import Figures, clip_figures, streaming_figures
+from edgeasc_export.evaluation.measures import (
+    Figures,
+    clip_figures,
+    dataset_figures,
+    streaming_figures,
+)
 from edgeasc_export.evaluation.streams import StreamResults, score_stream
 from edgeasc_export.scenes.export import export_model
 from edgeasc_export.scenes.features import problems_of
 from edgeasc_export.scenes.profiles import Profile
 from edgeasc_export.scenes.training import fit_scenes, hear_for
 
-FORMAT_VERSION = 1
 # Fixed, so that the figures do not depend on the number of cores.
 RECORDINGS_PER_STREAM, RECORDINGS_PER_RUN = 50, 10
 
@@ -164,10 +167,7 @@ def _figures(
         cause = problems[0] if problems else "every clip is silent"
         raise EdgeascError(f"there is nothing to score: {cause}")
     return {
-        "format_version": FORMAT_VERSION,
-        "edgeasc": edgeasc.__version__,
-        "layout": dataset.layout,
-        "recordings": len(dataset),
+        **dataset_figures(dataset, problems),
         "given_folds": has_given_folds(dataset),
         "clip_seconds": seconds,
         "clips": len(clips),
@@ -180,6 +180,4 @@ def _figures(
         "trees": {name: scored.tree for name, scored in by_model.items()},
         "untaught": None,
         "leaks": {},
-        "notes": list(dataset.notes),
-        "problems": dataset.problems + problems,
     }

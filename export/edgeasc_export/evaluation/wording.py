@@ -43,7 +43,7 @@ def class_rows(figures: Figures) -> list[list[str]]:
 
 
 def confusion_rows(figures: Figures) -> list[list[str]]:
-    return [["Label", "Taken for", "Clips", "Of the label's, %"]] + [
+    return [["Label", "Taken for", "Clips", "Share, %"]] + [
         [pair["label"], pair["taken_for"], str(pair["clips"]), percent(pair["share"])]
         for pair in figures["most_confused"]
     ]
@@ -100,7 +100,7 @@ def behaviour_rows(figures: Figures) -> list[list[str]]:
         )
     rows = [
         *_stream_rows(stream),
-        ["Accuracy by seconds heard", curve],
+        ["Accuracy by seconds of audio", curve],
         ["Delay after a scene change", delay],
         ["False changes an hour", changes],
         ["Expected calibration error", f"{figures['calibration']['expected_error']:.3f}"],
