@@ -1,0 +1,118 @@
+"""The thread that trains after each step, and hands the new models to the pipeline."""
+
+import threading
+import time
+from typing import TYPE_CHECKING, Any, cast
+
+from edgeasc.errors import EdgeascError
+from edgeasc.inference.model_file import SHIPPED_NAMES
+from edgeasc.teaching.learner import Learner, Plan
+from edgeasc.teaching.steps import KINDS, Kind
+from edgeasc.teaching.store import Store
+from edgeasc.teaching.trainer import Training
+
+if TYPE_CHECKING:
+    from edgeasc.sinks import Stream
+
+FAULT = "teaching"
+CLOSE_SECONDS = 0.3
+
+
+class Retraining:
+    """Puts the saved models back at once, and trains again if they are out of date."""
+
+    def __init__(self, store: Store, stream: "Stream") -> None:
+        self._stream = stream
+        self.learners = {kind: Learner(kind, store) for kind in KINDS}
+        self.progress: dict[str, Any] | None = None
+        """None unless training is due or under way."""
+        self.revision = time.time_ns() // 1_000_000
+        """It rises with every step and every result, also across a restart."""
+        self._failures: dict[Kind, str] = {}
+        self._in_use: list[Any] = [None, None]
+        self._due = self._closed = False
+        self._training = Training()
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="teaching", daemon=True)
+        stream.faults.watch(FAULT)
+        self._swap()
+        self.request()
+        self._thread.start()
+
+    @property
+    def problems(self) -> list[str]:
+        return list(self._failures.values())
+
+    def plan(self, kind: Kind) -> Plan | None:
+        configured = self._stream.configured
+        if kind == "scene":
+            model, name = cast(Any, configured.model), configured.choices.model
+        else:
+            model, name = configured.sound_model, configured.choices.sound_model
+        return self.learners[kind].plan(model, shipped=name is None or name in SHIPPED_NAMES)
+
+    def request(self) -> None:
+        """Start over from the examples as they now are."""
+        with self._changed:
+            self._training.cancel()
+            self._due, self.progress = True, {"progress": 0.0, "stage": "starting"}
+            self.revision += 1
+            self._changed.notify()
+
+    def close(self) -> None:
+        self._closed = True
+        self.request()
+        self._thread.join(CLOSE_SECONDS)
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                if not self._due:
+                    self.progress = None
+                    self.revision += 1
+                self._changed.wait_for(lambda: self._due)
+                if self._closed:
+                    return
+                self._due, self._training = False, Training()
+            for kind in KINDS:
+                self._update(kind)
+            self._report()
+
+    def _update(self, kind: Kind) -> None:
+        learner = self.learners[kind]
+        try:
+            if (plan := self.plan(kind)) is None or not plan.key:
+                learner.forget()
+            elif plan.key != learner.result["key"]:
+                learner.train(plan, self._training, self._show_progress)
+            self._failures.pop(kind, None)
+        except Exception as error:  # Whatever it was, the next step deserves another try.
+            if not self._training.cancelled:
+                self._failures[kind] = (
+                    f"could not learn the {kind}s, so the earlier model goes on: {_cause(error)}"
+                )
+        self._swap()
+
+    def _show_progress(self, share: float, stage: str) -> None:
+        self.progress = {"progress": round(share, 3), "stage": stage}
+
+    def _swap(self) -> None:
+        models: list[Any] = []
+        for kind, learner in self.learners.items():
+            plan = self.plan(kind)
+            models.append(learner.model if plan and plan.key else None)
+        if any(new is not old for new, old in zip(models, self._in_use, strict=True)):
+            self._in_use = models
+            self._stream.swap(*models)
+
+    def _report(self) -> None:
+        if self._failures:
+            self._stream.faults.report(FAULT, "; ".join(self.problems))
+        elif self._stream.faults.active[FAULT]:
+            self._stream.faults.clear(FAULT, "training works again")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return str(error) if isinstance(error, EdgeascError) else repr(error)
