@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from edgeasc.sinks.history.recorder import Recorder
     from edgeasc.sinks.mqtt.broker import Broker
     from edgeasc.sinks.mqtt.discovery import Device
+    from edgeasc.sinks.web.server import WebServer
 
 
 WEB_TOKEN, MQTT_PASSWORD = "EDGEASC_WEB_TOKEN", "EDGEASC_MQTT_PASSWORD"
@@ -100,6 +101,10 @@ def check_sinks(options: Mapping[str, Any]) -> None:
         from edgeasc.sinks.web.access import parse_address
 
         parse_address(options["web"], _secret(WEB_TOKEN, options.get("web_token_file")))
+    if options.get("teach"):
+        from edgeasc.teaching.trainer import check_installed
+
+        check_installed()
 
 
 def open_sinks(inputs: Sequence[tuple[Mapping[str, Any], Stream]]) -> list[list[Sink]]:
@@ -110,40 +115,52 @@ def open_sinks(inputs: Sequence[tuple[Mapping[str, Any], Stream]]) -> list[list[
     printing = [stream for options, stream in inputs if not options.get("quiet")]
     stdout = open_stdout(printing) if printing else None
     with ExitStack() as opened:
+        if server := _web_server(inputs[0][0]):
+            opened.callback(server.close)
         for options, stream in inputs:
             sinks.append([])
-            for sink in _chosen(options, stream, stdout):
+            for sink in _chosen(options, stream, stdout, server):
                 opened.callback(sink.close)
                 sinks[-1].append(sink)
+        if server:
+            server.start()
         opened.pop_all()
     return sinks
 
 
-def _chosen(options: Mapping[str, Any], stream: Stream, stdout: Sink | None) -> Iterator[Sink]:
-    history = None
+def _chosen(
+    options: Mapping[str, Any], stream: Stream, stdout: Sink | None, server: "WebServer | None"
+) -> Iterator[Sink]:
+    history = teacher = None
     if stdout and not options.get("quiet"):
         yield stdout
+    if options.get("teach"):
+        from edgeasc.teaching.teacher import Teacher
+
+        # It puts the taught models back, so it comes before the sinks that announce labels.
+        yield (teacher := Teacher(options["teach"], stream))
     if options.get("history"):
         yield (history := _open_history(options, stream))
     if options.get("mqtt"):
         from edgeasc.sinks.mqtt.publisher import Publisher
 
         yield Publisher(*_mqtt_settings(options), stream)
-    if options.get("web"):
-        from edgeasc.sinks.web.server import WebServer
-
-        yield WebServer(
-            options["web"],
-            stream,
-            name=_name(options) or os.uname().nodename,
-            token=_secret(WEB_TOKEN, options.get("web_token_file")),
-            history=history,
-        )
+    if server:
+        name = _name(options) or os.uname().nodename
+        yield server.add(stream, name=name, history=history, teacher=teacher)
     if options.get("plot"):
         with needs_extra("train", "--plot"):
             from edgeasc.sinks.plot import Plot
 
         yield Plot(options["plot"])
+
+
+def _web_server(options: Mapping[str, Any]) -> "WebServer | None":
+    if not options.get("web"):
+        return None
+    from edgeasc.sinks.web.server import WebServer
+
+    return WebServer(options["web"], _secret(WEB_TOKEN, options.get("web_token_file")))
 
 
 def _open_history(options: Mapping[str, Any], stream: Stream) -> "Recorder":

@@ -1,17 +1,13 @@
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
-from sinks.rigs import FakeStream
 
 from edgeasc.sinks.mqtt import publisher
-from edgeasc.sinks.web import feed
-from edgeasc.sinks.web.server import WebServer
 
 
 @pytest.fixture(autouse=True)
 def patient_sinks(monkeypatch):
-    """A busy machine must not look like a stalled input or an absent broker."""
-    monkeypatch.setattr(feed, "STALE_SECONDS", 600)
+    """A busy machine must not look like an absent broker."""
     monkeypatch.setattr(publisher, "REPLAY_TIMEOUT_SECONDS", 30)
 
 
@@ -19,12 +15,3 @@ def patient_sinks(monkeypatch):
 def stack():
     with ExitStack() as stack:
         yield stack
-
-
-@pytest.fixture
-def serve(stack):
-    def start(stream=None, address="0", name="Hall", **options):
-        server = WebServer(address, stream or FakeStream(), name=name, **options)
-        return stack.enter_context(closing(server))
-
-    return start

@@ -5,12 +5,14 @@ import hmac
 import ipaddress
 import re
 import socket
+import time
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from edgeasc.errors import EdgeascError
 
 SHORTEST_TOKEN = 12
+SESSION_SECONDS = 30 * 86_400
 _NEW_TOKEN = "make one with `openssl rand -hex 16`"
 
 
@@ -48,26 +50,53 @@ def names_this_machine(host_header: str) -> bool:
         return False
 
 
+def from_this_site(headers: Mapping[str, str]) -> bool:
+    """False for a request that a page of another site made a browser send."""
+    if "Sec-Fetch-Site" in headers:
+        return headers["Sec-Fetch-Site"] in ("same-origin", "none")
+    # Over plain HTTP, browsers send that header to loopback alone.
+    hosts = (headers.get("Host"), headers.get("X-Forwarded-Host"))
+    return "Origin" not in headers or headers["Origin"].partition("://")[2] in hosts
+
+
 class Lock:
-    """Opens to the token as a bearer, or to the cookie that a browser gets for it."""
+    """Opens to the token as a bearer, or to a session that a browser gets for it.
+
+    A session is its expiry time, signed with the token, and so outlives a restart.
+    """
 
     def __init__(self, token: str, port: int) -> None:
         self.cookie_name = f"edgeasc-{port}"
-        self.cookie = _digest(token)
+        self._key = _digest(token)
+        self._ended: set[str] = set()
 
     def accepts(self, token: str) -> bool:
-        return hmac.compare_digest(_digest(token.strip()), self.cookie)
+        return hmac.compare_digest(_digest(token.strip()), self._key)
 
     def admits(self, headers: Mapping[str, str], cookies: Mapping[str, str]) -> bool:
         scheme, _, token = headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self.accepts(token)
-        cookie = cookies.get(self.cookie_name, "")
-        return cookie.isascii() and hmac.compare_digest(cookie, self.cookie)
+        return self._is_open(cookies.get(self.cookie_name, ""))
+
+    def begin_session(self) -> str:
+        return self._signed(str(time.time_ns() + SESSION_SECONDS * 10**9))
+
+    def end_session(self, cookies: Mapping[str, str]) -> None:
+        if self._is_open(session := cookies.get(self.cookie_name, "")):
+            self._ended.add(session)
+
+    def _is_open(self, session: str) -> bool:
+        expiry = session.partition(".")[0]
+        genuine = session.isascii() and hmac.compare_digest(session, self._signed(expiry))
+        return genuine and session not in self._ended and time.time_ns() < int(expiry)
+
+    def _signed(self, expiry: str) -> str:
+        return f"{expiry}.{hmac.new(self._key, expiry.encode(), 'sha256').hexdigest()}"
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="replace")).digest()
 
 
 def _is_loopback(host: str) -> bool:

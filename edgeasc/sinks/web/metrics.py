@@ -1,62 +1,84 @@
 """Prometheus metrics. Each scrape reads them off the present state, so they are free otherwise."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from edgeasc.sinks.latest import INPUT_STATES, possible_scenes
 from edgeasc.sinks.web.feed import Feed
 
+MEANINGS = {
+    "decisions_total": "Decisions made.",
+    "gaps_total": "Stretches of lost audio.",
+    "lost_seconds_total": "Audio lost in gaps.",
+    "speech_seconds_total": "Speech that has ended.",
+    "sound_seconds_total": "The runs of each sound that have ended.",
+    "reconnects_total": "Times that the input was opened again.",
+    "processing_seconds_total": "Time spent deciding.",
+    "dropped_events_total": "Events that slow sinks missed.",
+    "queue_depth": "Events that wait for the slowest sink.",
+    "web_clients": "Open event streams.",
+    "speech": "1 during speech.",
+    "sound": "1 while a sound is on.",
+    "input": "1 for the input's state.",
+    "sink_up": "0 while a sink has a fault.",
+    "level_dbfs": "The level of the last 250 ms.",
+    "scene": "1 for the current scene.",
+    "scene_score": "Each scene's probability.",
+    "sound_score": "Each sound's probability.",
+}
 
-def make_registry(feed: Feed) -> CollectorRegistry:
+
+def make_registry(feeds: list[Feed]) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(_FeedCollector(feed))
+    registry.register(_FeedCollector(feeds))
     ProcessCollector(registry=registry)
     return registry
 
 
 class _FeedCollector(Collector):
-    def __init__(self, feed: Feed) -> None:
-        self._feed = feed
+    def __init__(self, feeds: list[Feed]) -> None:
+        self._feeds = feeds
 
     def collect(self) -> Iterator[Metric]:
-        feed = self._feed
-        latest, load = feed.latest, feed.stream.load()
-        for name, meaning, total in (
-            ("decisions", "Decisions made.", latest.decisions),
-            ("gaps", "Stretches of lost audio.", latest.gaps),
-            ("lost_seconds", "Audio lost in gaps.", latest.lost_seconds),
-            ("speech_seconds", "Speech that has ended.", latest.speech_seconds),
-            ("reconnects", "Times that the input was opened again.", load.reconnects),
-            ("processing_seconds", "Time spent deciding.", load.processing_seconds),
-            ("dropped_events", "Events that slow sinks missed.", load.dropped_events),
-        ):
-            yield CounterMetricFamily(f"edgeasc_{name}", meaning, total)
-        yield _gauge("queue_depth", "Events that wait for the slowest sink.", load.queue_depth)
-        yield _gauge("web_clients", "Open event streams.", len(feed.subscribers))
-        yield _gauge("speech", "1 during speech.", latest.speaking)
-        states = ((state, state == latest.input) for state in INPUT_STATES)
-        yield _gauges("input", "1 for the input's state.", "state", states)
-        sinks = ((sink, fault is None) for sink, fault in feed.stream.faults.active.items())
-        yield _gauges("sink_up", "0 while a sink has a fault.", "sink", sinks)
-
-        if latest.decision:
-            decision = latest.decision.to_dict()
-            scores = decision["scene_scores"]
-            scenes = ((scene, scene == decision["scene"]) for scene in possible_scenes(scores))
-            yield _gauge("level_dbfs", "The level of the last 250 ms.", decision["level_dbfs"])
-            yield _gauges("scene", "1 for the current scene.", "scene", scenes)
-            yield _gauges("scene_score", "Each scene's probability.", "scene", scores.items())
+        families: dict[str, Metric] = {}
+        for feed in self._feeds:
+            source = {} if feed.stream.name is None else {"source": feed.stream.name}
+            for name, labels, value in _samples(feed):
+                if name not in families:
+                    stem = name.removesuffix("_total")
+                    kind = "gauge" if stem == name else "counter"
+                    families[name] = Metric(f"edgeasc_{stem}", MEANINGS[name], kind)
+                families[name].add_sample(f"edgeasc_{name}", source | labels, value)
+        yield from families.values()
 
 
-def _gauge(name: str, meaning: str, value: float) -> Metric:
-    return GaugeMetricFamily(f"edgeasc_{name}", meaning, value)
+def _samples(feed: Feed) -> Iterator[tuple[str, dict[str, str], float]]:
+    latest, stream, load = feed.latest, feed.stream, feed.stream.load()
+    yield "decisions_total", {}, latest.decisions
+    yield "gaps_total", {}, latest.gaps
+    yield "lost_seconds_total", {}, latest.lost_seconds
+    yield "speech_seconds_total", {}, latest.speech_seconds
+    yield "reconnects_total", {}, load.reconnects
+    yield "processing_seconds_total", {}, load.processing_seconds
+    yield "dropped_events_total", {}, load.dropped_events
+    yield "queue_depth", {}, load.queue_depth
+    yield "web_clients", {}, len(feed.subscribers)
+    yield "speech", {}, latest.speaking
+    for sound in stream.sounds:
+        yield "sound", {"sound": sound}, sound in latest.sounds
+        yield "sound_seconds_total", {"sound": sound}, latest.sound_seconds[sound]
+    for state in INPUT_STATES:
+        yield "input", {"state": state}, state == latest.input
+    for sink, fault in stream.faults.active.items():
+        yield "sink_up", {"sink": sink}, fault is None
 
-
-def _gauges(name: str, meaning: str, label: str, values: Iterable[tuple[str, float]]) -> Metric:
-    family = GaugeMetricFamily(f"edgeasc_{name}", meaning, labels=[label])
-    for key, value in values:
-        family.add_metric([key], value)
-    return family
+    if latest.decision:
+        decision = latest.decision.to_dict()
+        yield "level_dbfs", {}, decision["level_dbfs"]
+        for scene in possible_scenes(decision["scene_scores"]):
+            yield "scene", {"scene": scene}, scene == decision["scene"]
+        for kind in ("scene", "sound"):
+            for label, score in decision[f"{kind}_scores"].items():
+                yield f"{kind}_score", {kind: label}, score

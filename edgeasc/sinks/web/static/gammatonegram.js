@@ -1,10 +1,10 @@
-// The last 20 seconds of gammatone frames, with the scene and speech of each hop beneath.
+// The last 20 seconds of gammatone frames, with the scene, speech and sounds of each hop beneath.
 
-import { byId, colourOf, element } from "./shared.js";
+import { colourOf } from "./colours.js";
+import { byId, element } from "./shared.js";
 
 const HOP_SECONDS = 0.25;
 const HOPS = 81;
-const FRAMES_PER_HOP = 20;
 // Bytes are half decibels. The colours follow the sound's range, but never magnify a small one.
 const LEAST_RANGE = 80;
 const MOST_RANGE = 130;
@@ -20,13 +20,15 @@ const still = matchMedia("(prefers-reduced-motion: reduce)");
 export class Gammatonegram {
   #hops = [];
   #bands;
+  #frames;
   #range;
-  #canvases = ["bands", "scene-lane", "speech-lane"].map(byId);
+  #canvases = ["bands", "scene-lane", "speech-lane", "sound-lane"].map(byId);
 
-  constructor({ count, ticks }) {
+  constructor({ count, frames, ticks }) {
+    this.#frames = frames;
     this.#bands = count;
     const [picture, ...lanes] = this.#canvases;
-    Object.assign(picture, { width: HOPS * FRAMES_PER_HOP, height: count });
+    Object.assign(picture, { width: HOPS * this.#frames, height: count });
     for (const lane of lanes) lane.width = HOPS;
     byId("frequencies").replaceChildren(...Object.entries(ticks).map(([name, height]) => {
       const tick = element("span", "", name);
@@ -35,26 +37,26 @@ export class Gammatonegram {
     }));
   }
 
-  push({ t, scene, speech, bands }) {
+  push({ t, scene, speech, sounds, bands }) {
     const frames = Uint8Array.from(atob(bands), (character) => character.charCodeAt(0));
     this.#hops = this.#hops.filter((hop) => t - hop.t < HOPS * HOP_SECONDS);
-    this.#hops.push({ t, scene, speech, frames });
+    this.#hops.push({ t, scene, speech, sounds, frames });
   }
 
   draw() {
     if (!this.#hops.length) return;
-    const [picture, scenes, speech] = this.#canvases.map((canvas) => canvas.getContext("2d"));
-    const width = HOPS * FRAMES_PER_HOP;
+    const [picture, scenes, speech, sounds] = this.#canvases.map((canvas) => canvas.getContext("2d"));
+    const width = HOPS * this.#frames;
     const image = picture.createImageData(width, this.#bands);
     const pixels = new Uint32Array(image.data.buffer);
     const [low, high] = this.#followRange();
-    for (const lane of [scenes, speech]) lane.clearRect(0, 0, HOPS, 1);
+    for (const lane of [scenes, speech, sounds]) lane.clearRect(0, 0, HOPS, lane.canvas.height);
     speech.fillStyle = getComputedStyle(speech.canvas).color;
 
     for (const hop of this.#hops) {
       const column = HOPS - 1 - (this.#hops.at(-1).t - hop.t) / HOP_SECONDS;
       hop.frames.forEach((value, index) => {
-        const x = column * FRAMES_PER_HOP + Math.floor(index / this.#bands);
+        const x = column * this.#frames + Math.floor(index / this.#bands);
         const y = this.#bands - 1 - (index % this.#bands);
         const shade = Math.round((255 * (value - low)) / (high - low));
         pixels[y * width + x] = PIXELS[Math.min(Math.max(shade, 0), 255)];
@@ -62,6 +64,11 @@ export class Gammatonegram {
       scenes.fillStyle = colourOf(hop.scene);
       scenes.fillRect(column, 0, 1, 1);
       if (hop.speech) speech.fillRect(column, 0, 1, 1);
+      const height = sounds.canvas.height / hop.sounds.length;
+      hop.sounds.forEach((sound, row) => {
+        sounds.fillStyle = colourOf(sound);
+        sounds.fillRect(column, row * height, 1, height);
+      });
     }
     picture.putImageData(image, 0, 0);
     if (still.matches) return;
@@ -71,7 +78,7 @@ export class Gammatonegram {
   }
 
   #followRange() {
-    const values = new Uint8Array(this.#hops.length * FRAMES_PER_HOP * this.#bands);
+    const values = new Uint8Array(this.#hops.length * this.#frames * this.#bands);
     this.#hops.forEach(({ frames }, index) => values.set(frames, index * frames.length));
     values.sort();
     const [quiet, loud] = [0.02, 0.999].map((share) => values[Math.floor(share * values.length)]);

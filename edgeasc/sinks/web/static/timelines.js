@@ -1,11 +1,11 @@
 // The past hour, span by span, and the past day, by quarter hour. Times are Unix seconds.
 
-import { byId, coloured, colourOf, duration, element, svgElement } from "./shared.js";
+import { colourOf } from "./colours.js";
+import { byId, coloured, duration, element, svgElement } from "./shared.js";
 
 const HOUR = 3600;
 const DAY = 24 * HOUR;
 const QUARTER = HOUR / 4;
-const SPEECH_COLOUR = "var(--speech)";
 const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "short", hourCycle: "h23" });
 
 /** Rectangles of one colour, as a single path, and the time that they stand for. */
@@ -13,54 +13,75 @@ class Track {
   seconds = 0;
   #outline = "";
 
+  constructor(name, colour) {
+    Object.assign(this, { name, colour });
+  }
+
   add(seconds, x, width, y = 0, height = 1) {
     this.seconds += seconds;
     this.#outline += `M${x} ${y}h${width}v${height}h${-width}z`;
   }
 
-  path(name, colour) {
-    const path = coloured(svgElement("path", { d: this.#outline }), colour);
-    path.appendChild(svgElement("title")).textContent = `${name}: ${duration(this.seconds)}`;
-    return path;
+  path(row = 0) {
+    const path = svgElement("path", { d: this.#outline, transform: `translate(0 ${row})` });
+    path.appendChild(svgElement("title")).textContent = `${this.name}: ${duration(this.seconds)}`;
+    return coloured(path, this.colour);
   }
 
-  key(name, colour) {
+  key(kind) {
     const value = element("span", "value", duration(this.seconds));
-    return coloured(element("li", "", element("span", "name", name), value), colour);
+    return coloured(element("li", kind, element("span", "name", this.name), value), this.colour);
   }
 }
 
-class Timeline {
-  speech = new Track();
-  #scenes = new Map();
+export class Timeline {
+  #speech = new Track("speech", "var(--speech)");
+  #tracks = { scene: new Map(), sound: new Map() };
 
   constructor(start, seconds) {
     Object.assign(this, { start, seconds });
   }
 
-  scene(label) {
-    if (!this.#scenes.has(label)) this.#scenes.set(label, new Track());
-    return this.#scenes.get(label);
+  track(kind, label) {
+    if (kind === "speech") return this.#speech;
+    const tracks = this.#tracks[kind];
+    if (!tracks.has(label)) tracks.set(label, new Track(label, colourOf(label)));
+    return tracks.get(label);
+  }
+
+  addSpans(spans) {
+    for (const [kind, label, start, end] of spans) {
+      const from = Math.max(start, this.start);
+      const seconds = Math.min(end, this.start + this.seconds) - from;
+      if (seconds > 0) this.track(kind, label).add(seconds, from - this.start, seconds);
+    }
+    return this;
   }
 
   draw(card, tickSeconds) {
-    const scenes = [...this.#scenes].sort((a, b) => b[1].seconds - a[1].seconds);
-    const part = (name) => card.querySelector(name);
-    for (const svg of card.querySelectorAll("svg")) {
-      svg.setAttribute("viewBox", `0 0 ${this.seconds} 1`);
-    }
-    part(".scenes").replaceChildren(...scenes.map(([name, one]) => one.path(name, colourOf(name))));
-    part(".speech").replaceChildren(this.speech.path("speech", SPEECH_COLOUR));
-    part(".legend").replaceChildren(
-      ...scenes.map(([name, one]) => one.key(name, colourOf(name))),
-      this.speech.key("speech", SPEECH_COLOUR),
+    const [scenes, sounds] = Object.values(this.#tracks).map((tracks) =>
+      [...tracks.values()].sort((a, b) => b.seconds - a.seconds));
+    const lane = (name, rows, paths) => {
+      const svg = card.querySelector(`svg.${name}`);
+      svg.setAttribute("viewBox", `0 0 ${this.seconds} ${rows}`);
+      svg.style.setProperty("--rows", rows);
+      svg.replaceChildren(...paths);
+    };
+    lane("scenes", 1, scenes.map((track) => track.path()));
+    lane("speech", 1, [this.#speech.path()]);
+    // Sounds overlap, so each has a row.
+    lane("sounds", sounds.length || 1, sounds.map((track, row) => track.path(row)));
+    card.querySelector(".legend").replaceChildren(
+      ...scenes.map((track) => track.key("scene")),
+      this.#speech.key("speech"),
+      ...sounds.map((track) => track.key("sound")),
     );
-    part(".axis").replaceChildren(...this.#ticks(tickSeconds));
+    card.querySelector(".axis").replaceChildren(...this.#ticks(tickSeconds));
   }
 
   *#ticks(step) {
-    const first = Math.ceil(this.start / QUARTER) * QUARTER;
-    for (let time = first; time < this.start + this.seconds; time += QUARTER) {
+    const grain = Math.min(step, QUARTER);
+    for (let time = Math.ceil(this.start / grain) * grain; time < this.start + this.seconds; time += grain) {
       const date = new Date(1000 * time);
       const position = (time - this.start) / this.seconds;
       if ((date.getHours() * HOUR + date.getMinutes() * 60) % step || position > 0.97) continue;
@@ -72,32 +93,23 @@ class Timeline {
 }
 
 export function drawHour({ now, spans }) {
-  const timeline = new Timeline(now - HOUR, HOUR);
-  for (const [kind, label, start, end] of spans) {
-    const from = Math.max(start, timeline.start);
-    const seconds = Math.min(end, now) - from;
-    if (seconds <= 0) continue;
-    const track = kind === "speech" ? timeline.speech : timeline.scene(label);
-    track.add(seconds, from - timeline.start, seconds);
-  }
-  timeline.draw(byId("hour"), QUARTER);
+  new Timeline(now - HOUR, HOUR).addSpans(spans).draw(byId("hour"), QUARTER);
 }
 
+/** A day back reaches into a 97th quarter, which `edgeasc history --since 24h` counts too. */
 export function drawDay({ now, periods }) {
-  const timeline = new Timeline(Math.ceil(now / QUARTER) * QUARTER - DAY, DAY);
+  const timeline = new Timeline(Math.floor(now / QUARTER) * QUARTER - DAY, DAY + QUARTER);
   const width = 0.86 * QUARTER;
-  for (const { start, heard_seconds, speech_seconds, scene_seconds } of periods) {
+  for (const { start, heard_seconds, speech_seconds, scene_seconds, sound_seconds = {} } of periods) {
     const x = Date.parse(start) / 1000 - timeline.start;
-    if (x < 0 || x >= DAY) continue;
-    // Replays that were filed at the same time can fill a quarter more than once.
     const whole = Math.max(heard_seconds, QUARTER);
-    let y = 1;
-    for (const [label, seconds] of Object.entries(scene_seconds)) {
-      y -= seconds / whole;
-      timeline.scene(label).add(seconds, x, width, y, seconds / whole);
-    }
-    const height = speech_seconds / whole;
-    timeline.speech.add(speech_seconds, x, width, 1 - height, height);
+    const bar = (kind, label, seconds, base = 1) => {
+      timeline.track(kind, label).add(seconds, x, width, base - seconds / whole, seconds / whole);
+      return base - seconds / whole;
+    };
+    Object.entries(scene_seconds).reduce((base, [label, seconds]) => bar("scene", label, seconds, base), 1);
+    for (const [label, seconds] of Object.entries(sound_seconds)) bar("sound", label, seconds);
+    bar("speech", "", speech_seconds);
   }
   timeline.draw(byId("day"), 6 * HOUR);
 }

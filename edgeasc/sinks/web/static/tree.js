@@ -3,55 +3,65 @@
 
 import { byId, element, svgElement } from "./shared.js";
 
-const ROW_REM = 1.5;
 const depthOf = (tree) => (Array.isArray(tree) ? 1 + Math.max(...tree.map(depthOf)) : 0);
+
+let shown;
+// Long labels wrap, so where a leaf lies depends on the width of the page.
+new ResizeObserver(() => shown?.layOut()).observe(byId("leaves"));
 
 export class Tree {
   #leaves = [];
   #splits = 0;
+  #width;
   #root;
 
   constructor(tree) {
-    const svg = byId("branches");
-    const width = depthOf(tree);
-    svg.replaceChildren();
-    this.#root = this.#place(tree, 0, width, svg);
-    svg.setAttribute("viewBox", `${-0.04 * width} 0 ${1.08 * width} ${this.#leaves.length}`);
-    svg.style.height = `${ROW_REM * this.#leaves.length}rem`;
+    shown = this;
+    this.#width = depthOf(tree);
+    byId("branches").replaceChildren();
+    this.#root = this.#grow(tree, 0);
     byId("leaves").replaceChildren(...this.#leaves.map(({ item }) => item));
+    this.layOut();
     this.show(Array(this.#splits).fill(0.5));
+  }
+
+  layOut() {
+    const [svg, width, height] = [byId("branches"), this.#width, byId("leaves").offsetHeight];
+    svg.setAttribute("viewBox", `${-0.04 * width} 0 ${1.08 * width} ${height}`);
+    svg.style.height = `${height}px`;
+    this.#place(this.#root);
   }
 
   show(embedding) {
     if (embedding.length !== this.#splits) return;
     this.#light(this.#root, 1, embedding);
     const best = this.#leaves.reduce((a, b) => (b.share > a.share ? b : a));
-    for (const { item, share } of this.#leaves) item.style.setProperty("--light", share / best.share);
-    if (embedding.some((value) => value !== 0.5)) this.#choose(best);
+    const decided = embedding.some((value) => value !== 0.5);
+    for (const { item, share } of this.#leaves) {
+      item.style.setProperty("--light", share / best.share);
+      item.classList.toggle("chosen", decided && item === best.item);
+    }
   }
 
-  /** A large tree scrolls, and follows its brightest leaf. */
-  #choose(leaf) {
-    if (leaf.item.classList.contains("chosen")) return;
-    for (const { item } of this.#leaves) item.classList.toggle("chosen", item === leaf.item);
-    const view = byId("tree");
-    view.scrollTop = (leaf.y / this.#leaves.length) * view.scrollHeight - view.clientHeight / 2;
+  #grow(tree, x) {
+    const path = x ? byId("branches").appendChild(svgElement("path")) : undefined;
+    if (Array.isArray(tree)) {
+      return { x, path, split: this.#splits++, children: tree.map((branch) => this.#grow(branch, x + 1)) };
+    }
+    this.#leaves.push({ x: this.#width, path, item: element("li", "", tree) });
+    return this.#leaves.at(-1);
   }
 
-  #place(tree, x, width, svg) {
-    if (!Array.isArray(tree)) {
-      const item = Object.assign(element("li", "", tree), { title: tree });
-      this.#leaves.push({ x: width, y: this.#leaves.length + 0.5, item });
-      return this.#leaves.at(-1);
-    }
-    const split = this.#splits++;
-    const children = tree.map((branch) => this.#place(branch, x + 1, width, svg));
-    const y = (children[0].y + children[1].y) / 2;
-    for (const child of children) {
-      const curve = `C${x + 0.55} ${y} ${x + 0.35} ${child.y} ${x + 0.9} ${child.y}`;
-      child.path = svg.appendChild(svgElement("path", { d: `M${x} ${y}${curve}H${child.x}` }));
-    }
-    return { x, y, split, children };
+  /** Draws the branches below a node, and returns its height on the page. */
+  #place({ x, item, children }) {
+    if (item) return item.offsetTop + item.offsetHeight / 2;
+    const ends = children.map((child) => this.#place(child));
+    const y = (ends[0] + ends[1]) / 2;
+    children.forEach((child, side) => {
+      const curve = `C${x + 0.55} ${y} ${x + 0.35} ${ends[side]} ${x + 0.9} ${ends[side]}`;
+      child.path.setAttribute("d", `M${x} ${y}${curve}H${child.x}`);
+    });
+    return y;
   }
 
   #light(node, share, embedding) {

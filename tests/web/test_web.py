@@ -3,44 +3,24 @@ import json
 import logging
 import socket
 import time
-from contextlib import closing
-from http.client import HTTPConnection
+from contextlib import closing, suppress
 from itertools import islice
+from urllib.parse import urlencode
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 from sinks.rigs import AWKWARD, DEMO, FakeStream, Script, eventually, model_of, running
 from support import refusal, run
+from web.rigs import TOKEN, ask, get, metrics, send, stream_of
 
 from benchmarks.sinks.rigs import LOOPBACK, event_client
 from edgeasc.cli.sink_options import open_sinks
 from edgeasc.errors import EdgeascError
 from edgeasc.sinks.history import queries
 from edgeasc.sinks.history.recorder import Recorder
-from edgeasc.sinks.web import feed, routes, server
+from edgeasc.sinks.web import access, feed, routes, server
 from edgeasc.sinks.web.access import listen
 
-TOKEN = "a long enough tøken"
 PATHS = ["/", "/api/state", "/api/events", "/api/history", "/api/spans", "/healthz", "/metrics"]
-
-
-def get(port, path, **headers):
-    connection = HTTPConnection(LOOPBACK, port, timeout=30)
-    connection.request("GET", path, headers={"Connection": "close", **headers})
-    return connection.getresponse()
-
-
-def ask(port, path):
-    return json.load(get(port, path))
-
-
-def stream_of(response):
-    return (json.loads(line[6:]) for line in response if line.startswith(b"data: "))
-
-
-def metrics(port):
-    families = text_string_to_metric_families(get(port, "/metrics").read().decode())
-    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
 
 def test_state_and_health_follow_the_input(serve, monkeypatch):
@@ -64,15 +44,56 @@ def test_the_stream_begins_with_the_state_and_gives_detail_only_when_asked(serve
     web.send(script.hear("cafe", 30, embedding=[0.25, 0.75]))
     plain, rich = (stream_of(get(web.port, f"/api/events{q}")) for q in ("", "?detail=1"))
     assert next(plain)["type"] == next(rich)["type"] == "state"
-    backlog = list(islice(rich, 80))
+    backlog = list(islice((e for e in rich if e["type"] == "decision"), 80))
     assert [backlog[0]["t"], backlog[-1]["t"]] == [10.25, 30]
-    bands = base64.b64decode(backlog[0]["bands"])
-    assert len(bands) == 480 and bands[40] / 2 - 110 == pytest.approx(-2 * 8.686, abs=0.5)
     assert backlog[0]["embedding"] == [0.25, 0.75]
 
     web.send(sent := script.hear("park", 0.5, speech=True))
     expected = [event.to_dict() for event in sent]
     assert list(islice((e for e in plain if e["type"] != "state"), len(sent))) == expected
+
+
+@pytest.mark.parametrize(("token", "frames"), [(None, 1), (TOKEN, 10)])
+def test_bands_fine_enough_to_rebuild_words_need_a_token(serve, token, frames):
+    web = serve(token=token)
+    web.send(Script().hear("cafe", 1))
+    bearer = f"Bearer {token}".encode()
+    state, decision = islice(
+        stream_of(get(web.port, "/api/events?detail=1", Authorization=bearer)), 2
+    )
+    bands = base64.b64decode(decision["bands"])
+    assert state["bands"]["frames"] == frames and len(bands) == frames * state["bands"]["count"]
+    assert bands[40] / 2 - 110 == pytest.approx(-2 * 8.686, abs=0.5)
+
+
+def test_sounds_are_in_the_state_the_history_and_the_metrics(serve):
+    web, script = serve(FakeStream(sounds=("dog", "cat"))), Script(origin=time.time() - 60)
+    web.send(script.hear("cafe", 4, sounds=["dog"]) + script.hear("cafe", 2, sounds=["cat"]))
+    state, found = ask(web.port, "/api/state"), metrics(web.port)
+    assert (state["sounds"], state["decision"]["sounds"]) == (["dog", "cat"], ["cat"])
+    assert [found["edgeasc_sound", sound] for sound in ("dog", "cat")] == [0, 1]
+    assert found["edgeasc_sound_score", "cat"] == 0.9
+    assert found["edgeasc_sound_seconds_total", "dog"] == pytest.approx(4, abs=0.3)
+    spans = ask(web.port, "/api/spans")["spans"]
+    assert {label for kind, label, *_ in spans if kind == "sound"} == {"dog", "cat"}
+
+
+def test_each_input_has_its_own_part_of_the_api_and_of_the_metrics(serve):
+    web = serve(FakeStream(name="hall"), FakeStream(name="front door"))
+    events = stream_of(get(web.port, "/api/events"))
+    assert [state["source"] for state in islice(events, 2)] == ["hall", "front door"]
+    web.sinks[1].send(Script(origin=time.time() - 9).hear("rain", 2))
+    assert next(event for event in events if event["type"] == "decision")["scene"] == "rain"
+    door = "?source=front+door"
+    assert ask(web.port, f"/api/state{door}")["decision"]["scene"] == "rain"
+    assert [each["scene"] for each in ask(web.port, "/api/state")["sources"]] == [None, "rain"]
+    assert [len(ask(web.port, f"/api/spans{q}")["spans"]) for q in ("?source=hall", door)] == [0, 1]
+    assert [get(web.port, f"/healthz{query}").status for query in ("", door)] == [503, 200]
+    found = metrics(web.port)
+    assert [found["edgeasc_decisions_total", name] for name in ("hall", "front door")] == [0, 7]
+    assert "hall, front door" in ask(web.port, "/api/state?source=attic")["error"]
+    web.sinks[0].close()
+    assert get(web.port, f"/healthz{door}").status == 200
 
 
 @pytest.mark.parametrize("on_disk", [False, True])
@@ -179,6 +200,27 @@ def test_with_a_token_every_path_needs_it_under_any_name(serve):
     assert statuses() == statuses(Authorization="Bearer wrong") == {401}
     assert statuses(Cookie=f"edgeasc-{web.port}=") == statuses(Authorization="Bearer ") == {401}
     assert statuses(Authorization=f"Bearer {TOKEN}".encode()) == {200}
+
+
+def test_a_session_outlives_a_restart_but_neither_signing_out_nor_its_month(serve, monkeypatch):
+    def sign_in(port):
+        form = {"Content-Type": "application/x-www-form-urlencoded"}
+        response = send(port, "POST", "/", urlencode({"token": TOKEN}), form)
+        return response.headers["Set-Cookie"].partition(";")[0]
+
+    web = serve(token=TOKEN)
+    phone, desk = sign_in(web.port), sign_in(web.port)
+    web.sinks[0].close()
+    port = eventually(lambda: restarted(serve, web.port))
+    send(port, "POST", "/sign-out", None, {"Cookie": phone})
+    assert [get(port, "/api/state", Cookie=one).status for one in (phone, desk)] == [401, 200]
+    monkeypatch.setattr(access, "SESSION_SECONDS", -1)
+    assert get(port, "/api/state", Cookie=sign_in(port)).status == 401
+
+
+def restarted(serve, port):
+    with suppress(EdgeascError):
+        return serve(address=str(port), token=TOKEN).port
 
 
 def test_nothing_outside_the_page_is_served_and_nonsense_is_not_logged(serve, caplog):

@@ -1,0 +1,89 @@
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+from sinks.rigs import FakeStream
+from support import program
+from web.rigs import Room
+
+from benchmarks.sinks.rigs import chromium
+from edgeasc.sinks.web import feed
+from edgeasc.sinks.web.server import WebServer
+from edgeasc.teaching import trainer
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(autouse=True)
+def patient_server(monkeypatch):
+    """A busy machine must not look like a stalled input."""
+    monkeypatch.setattr(feed, "STALE_SECONDS", 600)
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def serve(stack):
+    """Starts a server for one stream, or for several. `send` reaches the first."""
+
+    def start(*streams, address="0", name="Hall", token=None, history=None):
+        server, sinks = WebServer(address, token), []
+        for stream in streams or [FakeStream()]:
+            teacher = getattr(stream, "teacher", None)
+            sink = server.add(stream, name=stream.name or name, history=history, teacher=teacher)
+            sinks.append(stack.enter_context(closing(sink)))
+            if teacher:
+                stream.sinks.append(sink)
+        server.start()
+        return SimpleNamespace(port=server.port, sinks=sinks, send=sinks[0].send)
+
+    return start
+
+
+@pytest.fixture
+def trainer_mode(tmp_path_factory, monkeypatch):
+    """Write `wait`, `fail` or `garble` to it, and the stand-in trainer does so."""
+    (mode := tmp_path_factory.mktemp("trainer") / "mode").touch()
+    script = Path(__file__).with_name("stand_in_trainer.py")
+    monkeypatch.setattr(trainer, "COMMAND", [sys.executable, "-IS", str(script), str(mode)])
+    return mode
+
+
+@pytest.fixture
+def open_room(stack, tmp_path, trainer_mode):
+    def start(folder="taught", **options):
+        return stack.enter_context(closing(Room(tmp_path / folder, **options)))
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program("chromium")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser, stack):
+    """Opens a page, which must raise no error and fetch from nowhere else."""
+    faults = []
+
+    def open_page(port, host="127.0.0.1", **options):
+        url = f"http://{host}:{port}/"
+        page = stack.enter_context(browser.new_page(reduced_motion="reduce", **options))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: request.url.startswith(url) or faults.append(request))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line))
+        page.goto(url)
+        return page
+
+    yield open_page
+    assert not faults
