@@ -286,6 +286,19 @@ def test_sounds_that_go_are_removed_after_a_swap_and_after_a_restart(broker, wat
     eventually(lambda: sounds()[-2:] == [{"dog": True, "washer": False}, {"dog": True}])
 
 
+def test_a_scene_is_withdrawn_before_the_options_lose_it(broker, watch, publish):
+    broker.start()
+    subscriber, stream = watch(), FakeStream(live=False)
+    sink = publish(stream)
+    sink.send(Script().hear("rain", 1))
+    stream.model = model_of(("cafe", "park"))
+    sink.send([])
+    eventually(lambda: len(payloads(subscriber, "/config")) == 2)
+    before, after, config = (json.loads(payload) for _, payload in subscriber.messages[-3:])
+    assert (before["scene"], after["scene"]) == ("rain", None)
+    assert "rain" not in config["cmps"]["scene"]["options"]
+
+
 def test_closing_ends_speech_and_says_offline(broker, watch, publish):
     broker.start()
     subscriber, sink = watch(), publish(FakeStream(live=False))

@@ -15,6 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeasc.events import Event
 from edgeasc.sinks import Stream
+from edgeasc.sinks.latest import possible_scenes
 from edgeasc.sinks.mqtt.broker import Broker
 from edgeasc.sinks.mqtt.discovery import Device, discovery, removal
 from edgeasc.sinks.mqtt.readings import Readings
@@ -66,6 +67,9 @@ class Publisher:
         with self._lock:
             if (labels := (self._stream.model.labels, self._stream.sounds)) != self._labels:
                 self._labels = labels
+                # Home Assistant raises an error if its options lose the scene that it shows.
+                if self._scene_is_gone():
+                    self._publish_state()
                 self._publish_discovery()
             for event in events:
                 if self._readings.push(event):
@@ -103,7 +107,12 @@ class Publisher:
     def _publish_state(self) -> None:
         self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
         state = {**asdict(self._readings.state), "run": self._run}
+        if self._scene_is_gone():
+            state |= {"scene": None, "confidence": None}
         self._publish(self._device.state_topic, json.dumps(state))
+
+    def _scene_is_gone(self) -> bool:
+        return self._readings.state.scene not in (None, *possible_scenes(self._labels[0]))
 
     def _announce(self) -> None:
         with self._lock:
