@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ import click
 from click.core import ParameterSource
 
 from edgeasc.cli.options import Number, overwrite_option
-from edgeasc.inference.model_file import load_model
-from edgeasc.inference.models import SceneModel
+from edgeasc.inference.model_file import read_model
+from edgeasc.inference.models import SoundModel, SpeechModel
 from edgeasc.inference.pool import MAX_POOL_SECONDS
+from edgeasc.spans import SCENE, SOUND
 from edgeasc.timing import SEGMENT_SECONDS
 from edgeasc_export.cli.dataset_messages import tell
 from edgeasc_export.cli.outputs import TextOutputs, output_option
@@ -24,6 +26,7 @@ from edgeasc_export.cli.recipe_options import (
     workers,
 )
 from edgeasc_export.datasets import load_dataset
+from edgeasc_export.evaluation import sounds
 from edgeasc_export.evaluation.report import render_report
 from edgeasc_export.evaluation.runs import evaluate_model, evaluate_recipe
 from edgeasc_export.evaluation.wording import summary
@@ -31,7 +34,11 @@ from edgeasc_export.evaluation.wording import summary
 
 @click.command()
 @click.argument("data", type=click.Path(path_type=Path))
-@click.option("--model", help="Score this file, or 'scenes' for the shipped model.")
+@click.option(
+    "--model",
+    "--sound-model",
+    help="Score this scene or sound model: a file, or 'scenes' or 'sounds' for a shipped one.",
+)
 @click.option(
     "--clip",
     type=Number(SEGMENT_SECONDS, MAX_POOL_SECONDS),
@@ -55,37 +62,44 @@ def command(
 ) -> None:
     """Score a --model on DATA or, without one, cross-validate a recipe on it.
 
-    DATA is a folder a label, a CSV of path,label[,group][,fold], or a public dataset as it
-    unpacks. A file that cannot be read is named and left out, and the exit status is then 1.
+    DATA is a folder a label, a CSV of path,label[,group][,fold][,start,end], recordings with
+    Audacity or Raven files beside them, or a public dataset as it unpacks. A file or range that
+    cannot be read is named and left out, and the exit status is then 1.
     """
     recipe = {name: options[name] for name in _recipe_names()}
     if report and report == json_path:
         raise click.UsageError(f"--json and --report both name {report}: change one")
-    if model:
-        _refuse_given(recipe)
+    finished = read_model(model) if model else None
+    if isinstance(finished, SpeechModel):
+        raise click.UsageError(f"{model} is a speech model: name a scene model or a sound model")
+    if finished:
+        _refuse_given(recipe, "is for a recipe, and --model is trained")
+    if is_sounds := isinstance(finished, SoundModel):
+        _refuse_given(["clip", "folds"], "is for scenes, and --model is a sound model")
     inputs = [data, Path(model)] if model and Path(model).is_file() else [data]
     outputs = TextOutputs([json_path, report], inputs, overwrite=overwrite)
-    finished = load_model(model, SceneModel) if model else None
-    dataset = load_dataset(data)
+    dataset = load_dataset(data, SOUND if is_sounds else SCENE)
     tell(dataset.notes, dataset.problems)
     told = {*dataset.notes, *dataset.problems}
     settings = {"seconds": clip, "folds": folds, "seed": options["seed"]}
     with workers(options) as cache:
-        if finished:
-            title = f"{model} on {data.resolve().name}"
+        if isinstance(finished, SoundModel):
+            figures = sounds.evaluate_sounds(finished, dataset, cache)
+        elif finished:
             figures = evaluate_model(finished, dataset, **settings)
         else:
-            title = f"The {options['profile']} recipe, cross-validated on {data.resolve().name}"
             profile = with_phones(chosen_profile(options), options, dataset, cache)
             figures = evaluate_recipe(profile, dataset, cache=cache, **settings)
+    name = model or f"The {options['profile']} recipe, cross-validated"
+    title = f"{name} on {data.resolve().name}"
     subject = {"model": model} if model else {"recipe": recipe}
     figures = {"title": title, "data": str(data), **subject, "seed": options["seed"], **figures}
     tell(*([line for line in figures[kind] if line not in told] for kind in ("notes", "problems")))
     files = {
         json_path: lambda: json.dumps(figures, indent=1, default=str),
-        report: lambda: render_report(figures),
+        report: lambda: (sounds.render_report if is_sounds else render_report)(figures),
     }
-    outputs.write(summary(figures), files)
+    outputs.write((sounds.summary if is_sounds else summary)(figures), files)
     sys.exit(bool(figures["problems"]))
 
 
@@ -94,8 +108,8 @@ def _recipe_names() -> list[str]:
     return [str(option.name) for option in holder.params]
 
 
-def _refuse_given(recipe: dict[str, Any]) -> None:
-    for name in recipe:
+def _refuse_given(names: Iterable[str], reason: str) -> None:
+    for name in names:
         if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
             option = name.replace("_", "-")
-            raise click.UsageError(f"--{option} is for a recipe, and --model is trained: drop one")
+            raise click.UsageError(f"--{option} {reason}: drop one")
