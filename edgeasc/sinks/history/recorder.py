@@ -3,10 +3,7 @@
 import sqlite3
 import threading
 import time
-from bisect import bisect_right
-from collections.abc import Iterator
 from contextlib import closing
-from operator import itemgetter
 from pathlib import Path
 
 from edgeasc.errors import EdgeascError
@@ -14,9 +11,10 @@ from edgeasc.events import Event
 from edgeasc.faults import Faults
 from edgeasc.sinks.history import queries, retention, schema
 from edgeasc.sinks.history.file import HistoryFile, HistoryInMemory
-from edgeasc.sinks.history.schema import DAY_MS, QUARTER_MS
+from edgeasc.sinks.history.schema import DAY_MS
+from edgeasc.sinks.history.writer import SpanWriter
 from edgeasc.sinks.span_tracker import SpanTracker
-from edgeasc.spans import SCENE, Span
+from edgeasc.spans import Span
 from edgeasc.text import duration_text
 
 IN_MEMORY = ":memory:"
@@ -49,11 +47,7 @@ class Recorder:
         self._faults.watch("history")
         self._file: HistoryFile | HistoryInMemory | None = None
         self._unwritten: dict[Span, None] = {}
-        self._written: dict[Span, tuple[int | None, int]] = {}
-        """The row and the stored end of each span that may yet grow."""
-        self._held: list[tuple[int, int]] = []
-        """The time, from `origin` on, that earlier runs have filled."""
-        self._repeated_ms = 0
+        self._writer = SpanWriter()
         self._next_write = self._next_write_t = 0.0
         self._today = self._first_day = 0
         self._failure: EdgeascError | None = None
@@ -84,8 +78,8 @@ class Recorder:
             if self._file:
                 self._file.close()
                 self._file = None
-        if self._repeated_ms >= 1000:
-            repeated = duration_text(self._repeated_ms / 1000)
+        if self._writer.left_out_ms >= 1000:
+            repeated = duration_text(self._writer.left_out_ms / 1000)
             news = f"the history {self._path} held {repeated} of this time already"
             self._faults.announce(f"{news}, and keeps what it had for it")
         if self._unwritten:
@@ -107,7 +101,7 @@ class Recorder:
         with self._lock:
             db = self._snapshot()
             parts = [
-                Span(span.kind, span.label, self._stored(span)[1] / 1000, span.end)
+                Span(span.kind, span.label, self._writer.written_ms(span) / 1000, span.end)
                 for span in self._unwritten
             ]
         with closing(db):
@@ -132,7 +126,7 @@ class Recorder:
                         raise EdgeascError(
                             "the recording is older than the history keeps: raise --history-days"
                         )
-                    self._held = queries.heard(db, round(self._origin * 1000))
+                    self._writer.held = queries.heard(db, round(self._origin * 1000))
         except BaseException:
             file.close()
             raise
@@ -149,7 +143,7 @@ class Recorder:
         if self._file and self._file.moved:
             self._file.close()
             self._file = None
-            self._written = {span: (None, end) for span, (_, end) in self._written.items()}
+            self._writer.forget_rows()
             self._faults.announce(f"the history {self._path} was deleted or moved: starting anew")
         elif not self._unwritten:
             return
@@ -160,17 +154,16 @@ class Recorder:
                 self._open()
             assert self._file
             with self._file.db as db:
-                written = self._written | {span: self._store(db, span) for span in self._unwritten}
                 if _today() != self._today:
                     self._set_day(db)
                 retention.delete_before(db, self._first_day)
+                self._writer.write(db, self._unwritten, self._tracker.open)
         except _FAILURES as error:
             self._report(error)
             return
         if self._failure:
             self._failure = None
             self._faults.clear("history", f"the history {self._path} is being written again")
-        self._written = {span: written[span] for span in self._tracker.open if span in written}
         self._unwritten = {}
 
     def _set_day(self, db: sqlite3.Connection) -> None:
@@ -179,18 +172,6 @@ class Recorder:
             today,
             retention.first_day_to_keep(db, today, self._keep_days),
         )
-
-    def _stored(self, span: Span) -> tuple[int | None, int]:
-        return self._written.get(span, (None, round(span.start * 1000)))
-
-    def _store(self, db: sqlite3.Connection, span: Span) -> tuple[int | None, int]:
-        (row, reached), end = self._stored(span), round(span.end * 1000)
-        repeated = end - reached
-        for start, stop in _outside(self._held, reached, end):
-            row = _add(db, span, start, stop, row if start == reached else None)
-            reached, repeated = stop, repeated - (stop - start)
-        self._repeated_ms += repeated if span.kind == SCENE else 0
-        return row if reached == end else None, end
 
     def _report(self, error: Exception) -> None:
         self._failure = schema.refusal(self._path, error)
@@ -201,31 +182,3 @@ class Recorder:
 
 def _today() -> int:
     return int(time.time() * 1000) // DAY_MS
-
-
-def _outside(held: list[tuple[int, int]], start: int, end: int) -> Iterator[tuple[int, int]]:
-    """The parts of `start` to `end` that none of the ordered stretches covers."""
-    for index in range(bisect_right(held, start, key=itemgetter(1)), len(held)):
-        if held[index][0] >= end:
-            break
-        if start < held[index][0]:
-            yield start, held[index][0]
-        start = held[index][1]
-    if start < end:
-        yield start, end
-
-
-def _add(db: sqlite3.Connection, span: Span, start: int, end: int, row: int | None) -> int | None:
-    """Store a part of `span`, in a new row or by lengthening `row`. Return its row."""
-    if row is None:
-        values = (span.kind, span.label, start, end)
-        row = db.execute("INSERT INTO spans VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
-    else:
-        db.execute("UPDATE spans SET end_ms = ? WHERE id = ?", (end, row))
-    for quarter in range(start - start % QUARTER_MS, end, QUARTER_MS):
-        db.execute(
-            "INSERT INTO totals VALUES (?, ?, ?, ?) ON CONFLICT (quarter_ms, kind, label)"
-            " DO UPDATE SET duration_ms = duration_ms + excluded.duration_ms",
-            (quarter, span.kind, span.label, min(end, quarter + QUARTER_MS) - max(start, quarter)),
-        )
-    return row
