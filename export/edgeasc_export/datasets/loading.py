@@ -161,7 +161,8 @@ def _join_groups(dataset: Dataset, prints: dict[Path, Fingerprint]) -> None:
     firsts: dict[Path, Recording] = {}
     for each in dataset:
         groups.merge(firsts.setdefault(each.path, each).group, each.group)
-    files, same_as, notes = list(firsts.values()), {}, []
+    files, notes = list(firsts.values()), []
+    same_as: dict[Path, Path] = {}
     for positions in find_copies([prints[each.path] for each in files]):
         first, *others = (files[index] for index in positions)
         same_as |= {each.path: first.path for each in (first, *others)}

@@ -21,7 +21,7 @@ def evaluate_sounds(model: SoundModel, dataset: Dataset, cache: Path | None = No
     recordings = [replace(e, label=spelling.get(spelling_key(e.label), e.label)) for e in dataset]
     scores, problems = score_recordings(model, recordings, cache)
     rates = [each.false_alerts_per_hour for each in scores]
-    figures = dataset_figures(dataset, problems) | {
+    figures: Figures = dataset_figures(dataset, problems) | {
         "mean_average_precision": mean_of(scores, "average_precision"),
         "recall": mean_of(scores, "recall"),
         "false_alerts_per_hour": sum(filter(None, rates)) if set(rates) != {None} else None,
