@@ -157,6 +157,11 @@ def test_a_raven_table_of_several_files_counts_from_each_file_s_start(load, clip
     assert [(e.path.name, e.start, e.end) for e in dataset] == [("a.wav", 5, 8), ("b.wav", 4, 6)]
 
 
+def test_annotations_may_have_a_folder_of_their_own(load, tmp_path):
+    (tmp_path / "labels").mkdir()
+    assert ranges(load("labels/a.labels.txt", TRACK)) == SCENES
+
+
 def test_unlabelled_marks_strays_and_unannotated_recordings_are_named(load, clip, tmp_path):
     clip(tmp_path / "b.wav")
     (tmp_path / "gone.labels.txt").write_text("0\t1\tpark\n")

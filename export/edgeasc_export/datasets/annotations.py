@@ -31,10 +31,11 @@ Row = tuple[str, dict[str, str], str]
 
 def read_annotations(root: Path, files: Sequence[Path], texts: Sequence[Path]) -> Dataset | None:
     """The ranges that `texts` mark in `files`. None if they are no annotations."""
-    by_name = defaultdict(list)
+    by_name, anywhere = defaultdict(list), defaultdict(list)
     for file in files:
         for name in {file.name, file.stem}:
             by_name[file.parent, spelling_key(name)].append(file)
+            anywhere[spelling_key(name)].append(file)
     dataset = Dataset([], "annotations")
     marked: dict[Path, dict[Path, list[Recording]]] = defaultdict(dict)
     strays = []
@@ -50,7 +51,8 @@ def read_annotations(root: Path, files: Sequence[Path], texts: Sequence[Path]) -
         for where, row, delimiter in found:
             # A table of several files counts its times through all of them.
             name = PureWindowsPath(row["file"]).name if row.get("offset") else match[1]
-            namesakes = by_name.get((text.parent, spelling_key(name)), [])
+            key = spelling_key(name)
+            namesakes = by_name.get((text.parent, key)) or anywhere[key]
             if len(namesakes) != 1:
                 strays.append(text)
                 continue
