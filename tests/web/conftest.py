@@ -3,7 +3,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from daemon.rigs import Cards, tone
 from playwright.sync_api import expect
 from sinks.rigs import FakeStream
 from support import program
@@ -64,6 +66,16 @@ def open_room(stack, tmp_path, trainer_mode):
     return start
 
 
+@pytest.fixture
+def cards(tmp_path):
+    """A machine that whines and throbs."""
+    throb = 1 + 0.5 * np.sin(2 * np.pi * 6 * np.arange(48_000) / 48_000)
+    hiss = np.random.default_rng(0).normal(0, 0.01, 48_000)
+    cards = Cards(tmp_path)
+    cards.plug(cards.card("USB", throb * tone(48_000) + hiss))
+    return cards
+
+
 @pytest.fixture(scope="session")
 def browser():
     program("chromium")
@@ -76,8 +88,8 @@ def visit(browser, stack):
     """Opens a page, which must raise no error and fetch from nowhere else."""
     faults = []
 
-    def open_page(port, host="127.0.0.1", **options):
-        url = f"http://{host}:{port}/"
+    def open_page(port, **options):
+        url = f"http://127.0.0.1:{port}/"
         page = stack.enter_context(browser.new_page(reduced_motion="reduce", **options))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(url) or faults.append(request))

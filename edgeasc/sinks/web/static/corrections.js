@@ -5,7 +5,7 @@ import { colourOf } from "./colours.js";
 import { button, byId, clockTime, coloured, duration, element, redraw, setText } from "./shared.js";
 import { act, labelsOf } from "./teach.js";
 
-const RECENT = 5;
+const MOST_RECENT = 200;
 // The present answer may be old, and have been right at first.
 const PRESENT_SECONDS = 20;
 const LONGEST_SECONDS = 120;
@@ -30,7 +30,7 @@ function joined(spans, now) {
 
 export function showRecent({ now, spans }) {
   runs = joined(spans, now);
-  const recent = runs.slice(-RECENT).reverse();
+  const recent = runs.slice(-MOST_RECENT).reverse();
   const key = recent.map(({ kind, label, start, end, open }) => [kind, label, start, open || end]);
   redraw(byId("recent"), key, () => recent.map(({ kind, label, start, end, open }) => {
     const when = `${clockTime(start)} · ${open ? "now" : duration(end - start)}`;
@@ -55,7 +55,7 @@ export function correctAt(kind, time, reach) {
   const distance = ({ start, end }) => Math.max(start - time, time - end, 0);
   const [run] = runs.filter((one) => one.kind === kind && distance(one) <= reach)
     .sort((a, b) => distance(a) - distance(b) || b.start - a.start);
-  if (run) correct(run);
+  if (run) correct({ ...run, end: Math.min(run.end, Math.max(time + LONGEST_SECONDS / 2, run.start + LONGEST_SECONDS)) });
 }
 
 function correct({ kind, label: wrong, start: began, end }, scores = new Map()) {

@@ -4,7 +4,9 @@ import { colourOf } from "./colours.js";
 import { button, byId, coloured, duration, element, fill, percent, plural, redraw, setText } from "./shared.js";
 import { act } from "./teach.js";
 
-const WHEN = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+const WHEN = new Intl.DateTimeFormat([], {
+  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23",
+});
 const LEAST_CONFUSION = 0.02;
 
 const opened = new Set();

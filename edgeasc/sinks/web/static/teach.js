@@ -89,5 +89,7 @@ byId("note-undo").onclick = () => act(`api/teach/${lastStep.undone ? "redo" : "u
 byId("note-close").onclick = dismiss;
 for (const sheet of document.querySelectorAll("dialog")) {
   // A click on the backdrop has the sheet itself as its target.
-  sheet.onclick = ({ target }) => (target === sheet || target.matches(".cancel")) && sheet.close();
+  sheet.onclick = ({ target }) => {
+    if (target === sheet || target.matches(".cancel")) sheet.close();
+  };
 }
