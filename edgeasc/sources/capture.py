@@ -33,6 +33,10 @@ RECENT_BLOCKS = 4
 # Each look is this much earlier than the last, which follows a fast card. A miss waits a step.
 EARLY_SECONDS = 0.0005
 STEP_SECONDS = 0.005
+# A device with no clock of its own, such as ALSA's null, must not take a whole core.
+MOST_SPEED = 16
+RARE_SECONDS = 60
+INPUT_OVERFLOWED = -9981
 NO_INPUT = "no microphone was found: plug one in, check that it is free, and join the audio group"
 
 Device = dict[str, Any]
@@ -114,28 +118,57 @@ def answer(**fields: Any) -> None:
     sys.stdout.buffer.flush()
 
 
+def available(stream: Any) -> int:
+    """The frames in the driver's buffer. An overrun empties it, and the next read reports that."""
+    try:
+        return stream.read_available
+    except Exception as error:
+        if INPUT_OVERFLOWED not in error.args:
+            raise
+        return 0
+
+
+def holds_a_block(stream: Any, period: float) -> bool:
+    """Wait for the first block. The buffer of a shared card, for one, is too small for it."""
+    while not available(stream):
+        time.sleep(STEP_SECONDS)
+    deadline = time.monotonic() + 2 * period
+    while available(stream) < stream.blocksize:
+        if time.monotonic() > deadline:
+            stream.read(stream.blocksize)  # What the buffer holds by now is stale.
+            return False
+        time.sleep(STEP_SECONDS)
+    return True
+
+
 def send_blocks(stream: Any) -> None:
-    """Sleep until each block is whole, and read just that.
+    """Sleep until each block is whole and read just that, if the driver's buffer has the room.
 
     Left to wait by itself, PortAudio takes part of the next block whenever it is a little late,
     and from then on hands over every block up to a period after its end.
     """
     frames, period = stream.blocksize, stream.blocksize / stream.samplerate
     stream.start()
+    roomy = holds_a_block(stream, period)
+    started, last_overrun = time.monotonic(), float("-inf")
     # When block 0 would have come, going by each of the latest. The earliest is nearest the truth.
-    origins = deque([time.monotonic() - period], maxlen=RECENT_BLOCKS)
+    origins = deque([started - period], maxlen=RECENT_BLOCKS)
     for count in itertools.count(1):
         pause = min(origins) + count * period - EARLY_SECONDS - time.monotonic()
         behind = True
-        while stream.read_available < frames:
+        while roomy and available(stream) < frames:
             time.sleep(max(pause, STEP_SECONDS))
             pause, behind = 0, False
         samples, overrun = stream.read(frames)
         now = time.monotonic()
+        if overrun:  # If that keeps happening, the buffer has no room to spare.
+            roomy, last_overrun = roomy and now - last_overrun > RARE_SECONDS, now
         # A block that was already there says nothing of when it came, so look for the next at once.
         origins.append(now - (count + behind) * period)
         # This blocks only if the daemon is seconds behind, and overruns the driver, as it should.
         os.writev(1, (STAMP.pack(now, overrun), samples))
+        if (ahead := started + (count - 1) * period / MOST_SPEED - now) > 0:
+            time.sleep(ahead)
 
 
 def leave(reason: str) -> None:

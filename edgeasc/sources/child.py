@@ -1,17 +1,27 @@
 """A process that writes audio, read so that its hanging or dying cannot hang us."""
 
+import ctypes
 import os
 import select
+import signal
 import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from edgeasc.sources.pipes import enlarge
+from edgeasc.sources.pipes import enlarge, waiting_bytes
 
 KEPT_ERROR_BYTES = 1 << 16
 DYING_SECONDS = 0.2
+_PR_SET_PDEATHSIG = 1
+_prctl = getattr(ctypes.CDLL(None), "prctl", None)
+
+
+def _die_with_parent() -> None:
+    """Linux then ends a process that is stuck on its input even if the daemon is killed."""
+    if _prctl:
+        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 class Child:
@@ -26,6 +36,7 @@ class Child:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            preexec_fn=_die_with_parent,
         )
         assert process.stdin and process.stdout and process.stderr
         self.stdin, self._pipes = process.stdin, (process.stdin, process.stdout, process.stderr)
@@ -59,6 +70,10 @@ class Child:
                 return None
         self._filled = 0
         return self._partial
+
+    def lacking(self, count: int) -> int:
+        """How many bytes have yet to come before `read(count)` can return."""
+        return max(count - self._filled - waiting_bytes(self._audio), 0)
 
     def working(self) -> bool:
         """Whether it has run or loaded anything since the last call. Only Linux tells."""

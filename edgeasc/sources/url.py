@@ -9,14 +9,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
+from edgeasc.features.front_end import MAX_RATE, MIN_RATE
 from edgeasc.features.pcm import MAX_CHANNELS
 from edgeasc.sources.child import Child
 from edgeasc.sources.source import Block, InputLost, Source, Timing
+from edgeasc.timing import HOPS_PER_SECOND
 
 # Streams come in bursts, so a late block is no sign of loss until it is as late as a stall.
-TIMING = Timing(timeout=10.0, jitter=10.0, longest_pause=4.0)
-BLOCKS_PER_SECOND = 10
+TIMING = Timing(timeout=10.0, jitter=10.0, longest_pause=4.0, bursts=True)
+# A playlist's parts are up to ten seconds long, and may come that far apart.
+PLAYLIST_TIMEOUT = 30.0
+# What a server sends at once when it is opened is the recent past, and is taken as one block.
+MOST_PAST_SECONDS = 30
+MOST_PAST_VALUES = 2**21
+LULL_SECONDS = 0.1
 MAX_URL_BYTES = 3000
 
 # Of ffmpeg's formats, Sun audio has the simplest header that gives the rate and the channels.
@@ -49,22 +57,28 @@ class UrlStream(Source):
         if not (program := shutil.which("ffmpeg")):
             raise EdgeascError("a URL needs ffmpeg: run sudo apt install ffmpeg")
         self.name = public_part(url)
-        self.timing = replace(TIMING, timeout=timeout, jitter=timeout) if timeout else TIMING
+        timeout = timeout or (PLAYLIST_TIMEOUT if ".m3u8" in url else TIMING.timeout)
+        self.timing = replace(TIMING, timeout=timeout, jitter=timeout)
         protocols = f"{_PROTOCOLS},{scheme.lower()}"
         self._command = [program, *_INPUT.split(), "-protocol_whitelist", protocols]
         self._command += ["-i", "pipe:0", *_OUTPUT.split()]
         self._child: Child | None = None
         self._format: tuple[int, int] | None = None
+        self._opened = False
+        self._frames = 0
+        """The size of the block that has partly come."""
 
     def start(self) -> None:
         self._child, self._format = Child(self._command), None
+        self._opened, self._frames = False, 0
         quoted = self._url.replace("'", r"'\''")
+        # So that ffmpeg ends by itself if the daemon is killed during a stall.
+        limit = "timeout" if self._url.startswith("rtsp") else "rw_timeout"
         playlist = (
             f"ffconcat version 1.0\nfile '{quoted}'\n"
             "option rtsp_flags prefer_tcp\noption allowed_media_types audio\n"
             "option analyzeduration 500000\n"
-            # So that ffmpeg ends by itself if the daemon is killed during a stall.
-            f"option rw_timeout {round(3e6 * self.timing.timeout)}\n"
+            f"option {limit} {round(3e6 * self.timing.timeout)}\n"
         )
         with suppress(BrokenPipeError), self._child.stdin as stdin:
             stdin.write(playlist.encode())
@@ -77,16 +91,39 @@ class UrlStream(Source):
                     self._format = _HEADER.unpack(header)
                 return None
             rate, channels = self._format
-            frames = min(rate, 192_000) // BLOCKS_PER_SECOND
-            if not frames or channels > MAX_CHANNELS:
+            if not (MIN_RATE <= rate <= MAX_RATE and 1 <= channels <= MAX_CHANNELS):
                 raise InputLost(f"{channels} channels at {rate} Hz are not supported")
-            data = self._child.read(4 * frames * channels, wait)
+            if self._opened:
+                # Sleep through the packets that make up a hop, instead of waking for each.
+                lacking = self._child.lacking(4 * (self._frames or due) * channels)
+                time.sleep(pause := min(lacking / (4 * channels * rate), wait))
+                samples = self._take(due, wait - pause)
+            else:
+                samples = self._take_past(rate, channels, wait)
         except EOFError:
             raise InputLost(self._reason(self._child.last_words())) from None
-        if data is None:
+        return None if samples is None else Block(samples, rate, time.monotonic())
+
+    def _take(self, frames: int, wait: float) -> Floats | None:
+        assert self._child and self._format
+        self._frames, channels = self._frames or frames, self._format[1]
+        if (data := self._child.read(4 * self._frames * channels, wait)) is None:
             return None
-        samples = np.frombuffer(data, ">f4").astype(np.float32).reshape(frames, channels)
-        return Block(samples, rate, time.monotonic())
+        self._frames = 0
+        return np.frombuffer(data, ">f4").astype(np.float32).reshape(-1, channels)
+
+    def _take_past(self, rate: int, channels: int, wait: float) -> Floats | None:
+        frames = rate // HOPS_PER_SECOND
+        if (first := self._take(frames, wait)) is None:
+            return None
+        self._opened, parts, deadline = True, [first], time.monotonic() + wait
+        most = min(MOST_PAST_SECONDS * rate, MOST_PAST_VALUES // channels) // frames
+        with suppress(EOFError):  # The next read meets it again.
+            while len(parts) < most and time.monotonic() < deadline:
+                if (part := self._take(frames, LULL_SECONDS)) is None:
+                    break
+                parts.append(part)
+        return np.concatenate(parts)
 
     def stop(self) -> None:
         if self._child:

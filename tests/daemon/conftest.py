@@ -2,9 +2,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 from daemon.rigs import Cards, Watched
-from support import program
+from support import program, require
 
-from benchmarks.daemon.sound_server import SoundServer
+from benchmarks.daemon.sound_server import PipeWire, SoundServer, pipewire_plugin
 
 
 @pytest.fixture
@@ -22,4 +22,12 @@ def cards(tmp_path):
 def server():
     program("pulseaudio")
     with SoundServer() as server:
+        yield server
+
+
+@pytest.fixture
+def pipewire():
+    program("wireplumber")
+    require(pipewire_plugin(), "needs PipeWire's ALSA plug-in")
+    with PipeWire() as server:
         yield server

@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import threading
+from contextlib import suppress
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 
@@ -32,13 +34,23 @@ def tone(rate, seconds=1, dbfs=-20):
     ).astype(np.float32)
 
 
+def gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def seconds_of(event):
+    return datetime.fromisoformat(event["time"]).timestamp()
+
+
 def of(events, kind):
     return [event for event in events if event["type"] == kind]
 
 
 def assert_whole(events):
-    """Decisions and gaps cover `t` exactly, and speech ends before each gap and at the end."""
-    covered, step, speaking = 0.0, 0.5, False
+    """Decisions and gaps cover `t` exactly, and what starts ends before each gap and the end."""
+    covered, step, going_on = 0.0, 0.5, set()
     for event in events:
         match event["type"]:
             case "decision":
@@ -46,12 +58,12 @@ def assert_whole(events):
                 covered, step = event["t"], 0.25
             case "gap":
                 assert event["t"] == covered
-                assert not speaking or event["reason"] == "slow output"
+                assert not going_on or event["reason"] == "slow output"
                 covered, step = covered + event["duration"], 0.5
-            case "speech_start" | "speech_end" as kind:
-                assert speaking == (kind == "speech_end")
-                speaking = not speaking
-    assert not speaking
+            case "speech_start" | "speech_end" | "sound_start" | "sound_end" as kind:
+                assert (event.get("sound") in going_on) == kind.endswith("end")
+                going_on ^= {event.get("sound")}
+    assert not going_on
 
 
 class Cards:
@@ -117,7 +129,8 @@ class Watched:
         self._reader.join()
         self.log = self.process.stderr.read().decode()
         assert "Traceback" not in self.log
-        assert_whole(self.events)
+        for source in {event.get("source") for event in self.events}:
+            assert_whole([event for event in self.events if event.get("source") == source])
 
     def close(self):
         with self.process:

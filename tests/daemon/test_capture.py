@@ -51,3 +51,42 @@ def test_blocks_leave_promptly_and_a_hold_up_leaves_no_lasting_delay(
     late = np.count_nonzero(np.array(driver.delays) > 0.006)
     assert late <= driver.sleeps // 100 * np.ceil(4 * oversleep)
     assert driver.sleeps < most_sleeps * len(driver.delays)
+
+
+class SharedCard(Driver):
+    """Like dsnoop, it starts afresh when its buffer overflows, and then says so at a read."""
+
+    def __init__(self, capacity):
+        super().__init__(0.25, 0)
+        self._capacity, self._emptied, self._overrun = capacity / self.samplerate, 0.0, False
+        self.overruns = 0
+
+    def sleep(self, seconds):
+        super().sleep(seconds + 0.002)
+
+    @property
+    def read_available(self):
+        if self.now - self._emptied > self._capacity:
+            self._emptied, self._overrun = self.now, True
+            raise RuntimeError("Input overflowed", capture.INPUT_OVERFLOWED)
+        return (self.now - self._emptied) * self.samplerate
+
+    def read(self, frames):
+        if self.now > 60:
+            raise EOFError
+        self._emptied += 0.25
+        self.now = max(self.now, self._emptied)
+        self.delays.append(self.now - self._emptied)
+        overrun, self._overrun = self._overrun, False
+        self.overruns += overrun
+        return b"", overrun
+
+
+@pytest.mark.parametrize("capacity", [1024, 4096, 11_000, 12_100, 12_288, 16_384])
+def test_a_buffer_of_any_size_delivers_its_audio(monkeypatch, capacity):
+    card = SharedCard(capacity)
+    monkeypatch.setattr(capture, "time", card)
+    monkeypatch.setattr(capture, "os", SimpleNamespace(writev=lambda *_: None))
+    with pytest.raises(EOFError):
+        capture.send_blocks(card)
+    assert len(card.delays) >= 236 and card.overruns <= 2

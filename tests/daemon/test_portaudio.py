@@ -3,14 +3,13 @@
 import os
 import signal
 import time
-from contextlib import suppress
 from datetime import datetime
 
 import numpy as np
 import psutil
 import pytest
 import soundfile
-from daemon.rigs import of, talk, tone
+from daemon.rigs import gone, of, talk, tone
 from sinks.rigs import eventually
 from support import run
 
@@ -77,13 +76,7 @@ def test_a_killed_daemon_frees_the_microphone_even_while_portaudio_hangs(server,
     (child,) = psutil.Process(listen.process.pid).children()
     os.kill(server.pid, signal.SIGSTOP)
     listen.process.kill()
-
-    def gone():
-        with suppress(psutil.NoSuchProcess):
-            return child.status() == psutil.STATUS_ZOMBIE
-        return True
-
-    eventually(gone)
+    eventually(lambda: gone(child))
 
 
 def test_an_i2s_microphone_is_heard_on_plain_alsa_with_no_sound_server(server, watch):
@@ -101,3 +94,22 @@ def test_an_i2s_microphone_is_heard_on_plain_alsa_with_no_sound_server(server, w
     left = watch("listen", "--device", "i2s", "--channel", 1, env=server.environment)
     assert left.until("decision")["scene"] == "silence"
     left.until("status", input="dead")
+
+
+@pytest.mark.parametrize("device", ["pipewire", "small"])
+def test_pipewire_is_heard_also_through_a_buffer_smaller_than_a_hop(pipewire, watch, device):
+    soundfile.write(path := pipewire.folder / "tone.wav", tone(48_000, 120), 48_000)
+    listen = watch("listen", "--device", device, "--timeout", 10, env=pipewire.environment)
+    listen.until("status", input="waiting")
+    pipewire.start()
+    listen.until("status", "48000 Hz", input="ok")
+    pipewire.play(path)
+    heard = listen.until("decision", level_dbfs=-20.0)["t"]
+    (child,) = psutil.Process(listen.process.pid).children()
+    child.suspend()
+    time.sleep(1.2)
+    child.resume()
+    assert listen.until("gap")["t"] >= heard
+    listen.until("decision", level_dbfs=-20.0)
+    listen.stop()
+    assert "disconnect" not in {gap["reason"] for gap in of(listen.events, "gap")}

@@ -2,6 +2,7 @@
 
 import base64
 import http.server
+import json
 import re
 import socketserver
 import struct
@@ -11,9 +12,11 @@ import time
 from contextlib import ExitStack, suppress
 from functools import partial
 
+import numpy as np
 import psutil
 import pytest
-from daemon.rigs import of, tone
+from daemon.rigs import gone, of, seconds_of, tone
+from sinks.rigs import eventually
 from support import program, refusal, run
 
 from edgeasc.sources.url import public_part
@@ -63,7 +66,7 @@ class Camera(socketserver.StreamRequestHandler):
             frame = struct.pack(">cBH", b"$", 0, len(head) + piece.nbytes) + head
             self.wfile.write(frame * rtp + piece.tobytes())
             count += 1
-            time.sleep(0.01)
+            time.sleep(len(piece) / RATE)
         if self.server.mode == "stall":
             self.rfile.read()
 
@@ -78,6 +81,18 @@ def camera():
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
         stack.callback(server.shutdown)
         yield server
+
+
+@pytest.fixture
+def hls(tmp_path):
+    """The address of a folder in which served.m3u8 lists eight seconds."""
+    encode = ["-v", "error", "-f", "lavfi", "-i", "sine=d=8", tmp_path / "served.m3u8"]
+    subprocess.run([program("ffmpeg"), *encode], check=True)
+    files = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 @pytest.mark.parametrize("scheme", ["http", "rtsp"])
@@ -111,20 +126,38 @@ def test_a_wrong_password_is_explained_and_not_shown(camera, watch, scheme):
     assert "hunter" not in f"{listen.events}{listen.log}"
 
 
-def test_a_playlist_is_followed_to_its_server_but_not_to_a_local_file(watch, tmp_path):
-    encode = ["-v", "error", "-f", "lavfi", "-i", "sine=d=2", tmp_path / "served.m3u8"]
-    subprocess.run([program("ffmpeg"), *encode], check=True)
+def test_a_playlist_is_followed_to_its_server_but_not_to_a_local_file(watch, hls, tmp_path):
     playlist = (tmp_path / "served.m3u8").read_text()
     (tmp_path / "local.m3u8").write_text(playlist.replace("served", f"file://{tmp_path}/served"))
-    files = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with ExitStack() as stack:
-        server = stack.enter_context(http.server.ThreadingHTTPServer(("127.0.0.1", 0), files))
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-        stack.callback(server.shutdown)
-        for name, state in (("served", "ok"), ("local", "waiting")):
-            listen = watch("listen", "--url", f"http://127.0.0.1:{server.server_port}/{name}.m3u8")
-            assert listen.until("status")["input"] == state
-            listen.stop()
+    for name, state in (("served", "ok"), ("local", "waiting")):
+        listen = watch("listen", "--url", f"{hls}/{name}.m3u8")
+        assert listen.until("status")["input"] == state
+        listen.stop()
+
+
+def test_a_playlists_opening_burst_is_dated_in_the_past_and_is_all_kept(watch, hls, tmp_path):
+    listen = watch("listen", "--url", f"{hls}/served.m3u8", "--history", tmp_path / "h.db")
+    listen.until("status", input="waiting")
+    listen.until("decision")  # It is opened again, and sends the same eight seconds.
+    listen.stop()
+    decisions = of(listen.events, "decision")
+    times = np.array([seconds_of(event) for event in decisions])
+    assert np.diff(times).min() > 0.2 and times[-1] < time.time()
+    assert [event["t"] for event in decisions[:30]] == list(np.arange(2, 32) / 4)
+    heard = decisions[-1]["t"] - sum(gap["duration"] for gap in of(listen.events, "gap"))
+    periods = run("history", tmp_path / "h.db", "--format", "json").stdout
+    assert sum(period["heard_seconds"] for period in json.loads(periods)) >= heard - 0.25
+
+
+@pytest.mark.parametrize("scheme", ["http", "rtsp"])
+def test_ffmpeg_ends_when_the_daemon_is_killed_during_a_stall(camera, watch, scheme):
+    listen = watch("listen", "--url", f"{scheme}://admin:{SECRET}@{camera.host}", "--timeout", 600)
+    listen.until("decision")
+    (ffmpeg,) = psutil.Process(listen.process.pid).children()
+    camera.mode = "stall"
+    time.sleep(0.3)
+    listen.process.kill()
+    eventually(lambda: gone(ffmpeg))
 
 
 @pytest.mark.parametrize(
