@@ -16,10 +16,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 from edgeasc_sim.scenario import Fault, Scenario
-from edgeasc_sim.simulation import run_daemon
+from edgeasc_sim.simulation import SimulatedInput, run
 
 from edgeasc.arrays import Floats
-from edgeasc.daemon.deciding import Choices
+from edgeasc.daemon.deciding import Choices, Decider
 from edgeasc.daemon.dispatcher import Dispatcher
 from edgeasc.events import Event
 from edgeasc.faults import Faults
@@ -81,15 +81,17 @@ def main() -> None:
 
     with Path(os.devnull).open("w") as nowhere:
         outlets.add(JsonLines(lambda text: nowhere.writelines([text])))
-        audit = run_daemon(
+        simulated = SimulatedInput(
             SCENARIO,
-            Choices(),
+            Decider.load(Choices()),
             room,
             86_400 * arguments.days,
             observe=observe,
             on_fault=lambda fault: faults.update([fault.kind]),
         )
+        run([simulated])
         outlets.close()
+    audit = simulated.audit
 
     settled = [*hourly_mib[WARM_UP_HOURS:], process.memory_info().rss / 2**20]
     growth = max(settled) - settled[0]

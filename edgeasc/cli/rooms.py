@@ -4,9 +4,9 @@ import re
 import unicodedata
 from typing import Any
 
+from edgeasc.daemon.settings import MOST_INPUTS
 from edgeasc.errors import EdgeascError
 
-MOST_INPUTS = 16
 MOST_NAME_CHARACTERS = 60
 
 Options = dict[str, Any]

@@ -13,6 +13,7 @@ MAX_BYTES = 64 * 1024
 # The parser's time grows with the square of a dotted key's length.
 MAX_LINE_CHARACTERS = 4096
 FORMAT_VERSION = 1
+MOST_INPUTS = 16
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from edgeasc.daemon.timeline import IN_FLIGHT_SECONDS
 from edgeasc.events import Decided, Event, Gap, SoundEnd, SoundStart, SpeechEnd, SpeechStart
 from edgeasc.timing import HOP_SECONDS, SEGMENT_SECONDS
-from edgeasc_sim.device import Device, VirtualClock
+from edgeasc_sim.device import Device, Processor, VirtualClock
 from edgeasc_sim.scenario import Scenario
 
 # A gap's length is rounded to the grid of hops, and is at least one.
@@ -19,12 +19,13 @@ Observer = Callable[[Event, float], None]
 
 
 class Audit:
-    """A sink. It also charges the virtual clock for each decision."""
+    """A sink. It also charges the processor for each decision."""
 
     def __init__(
-        self, scenario: Scenario, device: Device, clock: VirtualClock, observe: Observer
+        self, name: str | None, scenario: Scenario, device: Device, clock: VirtualClock, processor: Processor, observe: Observer
     ) -> None:
         self._scenario, self._device, self._clock, self._observe = scenario, device, clock, observe
+        self._name, self._processor = name, processor
         # The daemon knows a sample's time only from when its DMA period was handed over.
         self._tolerance = (scenario.dma_ms + LONGEST_JITTER * scenario.jitter_ms + 5) / 1000
         self.counts: Counter[str] = Counter()
@@ -46,11 +47,12 @@ class Audit:
         clock, scenario = self._clock, self._scenario
         for event in events:
             self.counts[event.type] += 1
+            self._expect(event.source == self._name, "an event names another input")
             assert event.time is not None
             moment = event.time - clock.wall_offset
             match event:
                 case Decided():
-                    clock.sleep(scenario.hop_ms * scenario.slowdown / 1000)
+                    self._processor.work(clock, scenario.hop_ms * scenario.slowdown / 1000)
                     self.latencies[round(1000 * (clock.now - moment))] += 1
                     self._decision(event.t, moment)
                 case Gap():

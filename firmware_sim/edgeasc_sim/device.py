@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from edgeasc.daemon.settings import MOST_INPUTS
 from edgeasc.sources.microphone import TIMING
 from edgeasc.sources.source import Block, InputLost, Source
 from edgeasc_sim.scenario import Fault, Scenario
@@ -34,6 +35,22 @@ class VirtualClock:
         self.now += seconds
 
 
+class Processor:
+    """One core, on which the inputs' decisions take turns."""
+
+    def __init__(self) -> None:
+        # Inputs' clocks are a little apart, so work is booked out of order.
+        self._booked: deque[tuple[float, float]] = deque(maxlen=4 * MOST_INPUTS)
+
+    def work(self, clock: VirtualClock, seconds: float) -> None:
+        start = clock.now
+        for begin, end in sorted(span for span in self._booked if span[1] > start):
+            if begin < start + seconds:
+                start = max(start, end)
+        self._booked.append((start, start + seconds))
+        clock.now = start + seconds
+
+
 class Device(Source):
     """DMA moves periods into a finite buffer, from which a capture process takes whole blocks.
 
@@ -42,8 +59,8 @@ class Device(Source):
 
     name = "the simulated microphone"
 
-    def __init__(self, scenario: Scenario, room: Room, clock: VirtualClock, lead_in: int) -> None:
-        self._scenario, self._room, self._clock = scenario, room, clock
+    def __init__(self, scenario: Scenario, room: Room, clock: VirtualClock, lead_in: int, on_fault: Callable[[Fault], None]) -> None:
+        self._scenario, self._room, self._clock, self._on_fault = scenario, room, clock, on_fault
         slack = (scenario.buffer_ms - scenario.read_ms) / 1000
         self.timing = replace(TIMING, jitter=slack)
         self._convert = Converter(scenario)
@@ -65,7 +82,6 @@ class Device(Source):
         """The first and the end sample of the latest runs of unbroken audio that were delivered."""
         self.held_up = (0.0, 0.0)
         """How long a stall held up the first block of the latest run, and when that came."""
-        self.on_fault: Callable[[Fault], None] = lambda fault: None
 
     def start(self) -> None:
         self._suffer()
@@ -142,4 +158,4 @@ class Device(Source):
                     self._until[fault.kind] = max(self._until[fault.kind], end)
                     self._unplugged |= fault.kind == "unplug"
                     self._hung |= fault.kind == "hang"
-            self.on_fault(fault)
+            self._on_fault(fault)

@@ -1,6 +1,6 @@
 """A simulation as a timeline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -10,26 +10,33 @@ from matplotlib.patches import Patch
 from edgeasc.files import Output
 from edgeasc.sinks.plot import plot_format
 from edgeasc.timing import HOP_SECONDS
-from edgeasc_sim.simulation import Answer, Trace
+from edgeasc_sim.report import Answer, Trace
 
 NEUTRAL = {"silence": "0.85", "unknown": "0.55"}
 LOST = "crimson"
 
 
-def save_timeline(trace: Trace, deadline_ms: float, title: str, output: Output) -> None:
-    figure = Figure(figsize=(11, 6), layout="constrained")
-    answers, faults, latency = figure.subplots(3, sharex=True, height_ratios=(3, 2, 3))
-    figure.suptitle(title, parse_math=False)
-    _draw_answers(answers, trace)
-    _draw_faults(faults, trace)
-    times, delays = ([getattr(each, n) for each in trace.simulated] for n in ("t", "latency_ms"))
-    latency.plot(times, delays, ".", markersize=3, rasterized=True)
-    latency.axhline(deadline_ms, color=LOST, linestyle="--", linewidth=1, label="deadline")
-    latency.set(xlabel="Seconds of the recording", ylabel="Latency (ms)", xlim=(0, trace.seconds))
-    latency.set_ylim(bottom=0)
-    latency.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+def save_timelines(traces: Mapping[str, Trace], recording: str, output: Output) -> None:
+    figure = Figure(figsize=(11, 6 * len(traces)), layout="constrained")
+    panels = figure.subfigures(len(traces), squeeze=False)[:, 0]
+    for panel, (name, trace) in zip(panels, traces.items(), strict=True):
+        panel.suptitle(f"{recording}: {name}", parse_math=False)
+        answers, faults, latency = panel.subplots(3, sharex=True, height_ratios=(3, 2, 3))
+        _draw_answers(answers, trace)
+        _draw_faults(faults, trace)
+        _draw_latency(latency, trace)
     with output.writing() as partial:
         figure.savefig(partial, format=plot_format(output.path), dpi=110)
+
+
+def _draw_latency(axes: Axes, trace: Trace) -> None:
+    times, delays = ([getattr(each, n) for each in trace.simulated] for n in ("t", "latency_ms"))
+    axes.plot(times, delays, ".", markersize=3, rasterized=True)
+    deadline = trace.scenario.deadline_ms
+    axes.axhline(deadline, color=LOST, linestyle="--", linewidth=1, label="deadline")
+    axes.set(xlabel="Seconds of the recording", ylabel="Latency (ms)", xlim=(0, trace.seconds))
+    axes.set_ylim(bottom=0)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def _draw_answers(axes: Axes, trace: Trace) -> None:

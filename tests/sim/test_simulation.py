@@ -5,52 +5,75 @@ import subprocess
 import sys
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 
 import numpy as np
 import pytest
 from daemon.rigs import assert_whole, of, talk, tone
 from edgeasc_sim.scenario import KINDS, Fault, Scenario, load_scenario, shipped_names
 from edgeasc_sim.signal_path import Converter
-from edgeasc_sim.simulation import run_daemon, simulate
+from edgeasc_sim import simulation
+from edgeasc_sim.report import simulate
 from hypothesis import given
 from hypothesis import strategies as st
 from sinks.rigs import DEMO
 from support import ROOT, refusal, run
 
-from edgeasc.daemon.deciding import Choices
+from edgeasc.daemon.deciding import Choices, Decider
 from edgeasc.daemon.timeline import Timeline
 from edgeasc.events import EventDetector
+
+
+@cache
+def decider():
+    return Decider.load(Choices())
+
+
+def reports(**scenarios):
+    return {name: each.report() for name, each in simulate(str(DEMO), scenarios, decider()).items()}
 
 
 def play(seconds, *faults, **device):
     """The audit, and the events with the true time of each as `moment`."""
     scenario, events = Scenario(**{"rate": 16_000} | device, faults=faults), []
     sound = np.tile(talk(scenario.rate), 2)
-    audit = run_daemon(
+    simulated = simulation.SimulatedInput(
         scenario,
-        Choices(),
+        decider(),
         lambda first, count: sound[first % (len(sound) // 2) :][:count],
         seconds,
         observe=lambda event, moment: events.append(event.to_dict() | {"moment": moment}),
     )
-    return audit, events
+    simulation.run([simulated])
+    return simulated.audit, events
 
 
 def test_a_flawless_device_agrees_with_a_clean_replay():
-    report, _ = simulate(str(DEMO), load_scenario("ideal"), Choices())
+    report = reports(only=load_scenario("ideal"))["only"]
     assert report["scene_agreement"] > 0.95 and report["speech_agreement"] > 0.95
     assert (report["gaps"], report["deadline_misses"], report["violations"]) == (0, 0, {})
 
 
-@pytest.mark.parametrize("name", shipped_names())
-def test_each_shipped_scenario_passes_its_audit(name):
-    assert simulate(str(DEMO), load_scenario(name), Choices())[0]["violations"] == {}
+def test_the_shipped_devices_pass_their_audits_together_and_faults_stay_with_their_own():
+    together = reports(**{name: load_scenario(name) for name in shipped_names()})
+    assert not any(report["violations"] for report in together.values())
+    assert together["flaky"]["gaps"] and not together["usb"]["gaps"]
+    alone = reports(usb=load_scenario("usb"))["usb"]
+    assert together["usb"] | {"latency_ms": None} == alone | {"latency_ms": None}
+
+
+def test_devices_that_together_are_too_much_for_the_processor_lose_audio_and_say_so():
+    slow = Scenario(rate=16_000, hop_ms=100)
+    assert not any(report["gaps"] for report in reports(a=slow, b=slow).values())
+    crowded = reports(a=slow, b=slow, c=slow, d=slow).values()
+    assert sum(report["lost_seconds"].get("backlog", 0) for report in crowded) > 10
+    assert not any(report["violations"] for report in crowded)
 
 
 def test_a_seed_fixes_the_run():
     scenario = load_scenario("overloaded")
     first, again, other = (
-        simulate(str(DEMO), replace(scenario, seed=seed), Choices())[0] for seed in (1, 1, 2)
+        reports(only=replace(scenario, seed=seed)) for seed in (1, 1, 2)
     )
     assert first == again != other
 
@@ -124,9 +147,9 @@ def test_the_converter_has_its_gain_noise_offset_steps_and_dead_channel():
 
 def test_the_command_reports_and_plots(tmp_path):
     plot = tmp_path / "flaky.png"
-    report = json.loads(
-        run("simulate", DEMO, "--scenario", "flaky", "--json", "--plot", plot).stdout
-    )
+    twice = ("--scenario", "flaky") * 2
+    devices = json.loads(run("simulate", DEMO, *twice, "--json", "--plot", plot).stdout)["devices"]
+    assert list(devices) == ["flaky", "flaky 2"] and (report := devices["flaky"]) != devices["flaky 2"]
     assert report["gaps"] >= 3 and report["lost_seconds"]["disconnect"] > 4
     assert plot.read_bytes().startswith(b"\x89PNG")
     assert "Deadline misses" in run("simulate", DEMO).stdout

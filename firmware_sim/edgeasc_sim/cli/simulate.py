@@ -8,9 +8,12 @@ from typing import Any
 import click
 
 from edgeasc.cli.options import choices_from, decision_options, overwrite_option
+from edgeasc.daemon.deciding import Decider
+from edgeasc.daemon.settings import MOST_INPUTS
+from edgeasc.errors import EdgeascError
 from edgeasc.files import Output, fingerprint
-from edgeasc.text import table
-from edgeasc_sim.scenario import load_scenario, shipped_names
+from edgeasc.text import printable, table
+from edgeasc_sim.scenario import Scenario, load_scenario, shipped_names
 
 STATUSES_SHOWN = 12
 
@@ -19,11 +22,12 @@ STATUSES_SHOWN = 12
 @click.argument("file", type=click.Path(readable=False))
 @click.option(
     "--scenario",
-    "name",
-    default="usb",
+    "names",
+    multiple=True,
+    default=["usb"],
     show_default=True,
     metavar="NAME|FILE",
-    help=f"A TOML file, or one of {', '.join(shipped_names())}.",
+    help=f"A TOML file, or one of {', '.join(shipped_names())}. Repeat it for more devices.",
 )
 @click.option("--seed", type=click.IntRange(0), help="Replace the scenario's seed.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
@@ -35,27 +39,44 @@ STATUSES_SHOWN = 12
 @overwrite_option
 @decision_options
 def command(
-    file: str, name: str, seed: int | None, as_json: bool, plot: Path | None, **options: Any
+    file: str, names: tuple[str, ...], seed: int | None, as_json: bool, plot: Path | None, **options: Any
 ) -> None:
-    """Play FILE to the real daemon through a simulated device, in virtual time.
+    """Play FILE to the real daemon through simulated devices, in virtual time.
 
     It reports deadline misses, latency, lost audio, and agreement with a clean replay.
     """
-    from edgeasc_sim.simulation import simulate
+    from edgeasc_sim.report import simulate
 
-    scenario = load_scenario(name)
-    if seed is not None:
-        scenario = replace(scenario, seed=seed)
+    scenarios = _scenarios(names, seed)
     if plot:
         from edgeasc.sinks.plot import plot_format
-        from edgeasc_sim.plot import save_timeline
+        from edgeasc_sim.plot import save_timelines
 
         plot_format(plot)
         output = Output(plot, [fingerprint(file)], overwrite=options["overwrite"])
-    report, trace = simulate(file, scenario, choices_from(options))
-    click.echo(json.dumps(report) if as_json else _describe(report))
+    traces = simulate(file, scenarios, Decider.load(choices_from(options)))
+    reports = {name: trace.report() for name, trace in traces.items()}
+    if len(reports) == 1:
+        (report,) = reports.values()
+        click.echo(json.dumps(report) if as_json else _describe(report))
+    else:
+        parts = (f"{printable(name)}\n{_describe(report)}" for name, report in reports.items())
+        click.echo(json.dumps({"devices": reports}) if as_json else "\n\n".join(parts))
     if plot:
-        save_timeline(trace, scenario.deadline_ms, f"{Path(file).name}: {Path(name).stem}", output)
+        save_timelines(traces, Path(file).name, output)
+
+
+def _scenarios(names: tuple[str, ...], seed: int | None) -> dict[str, Scenario]:
+    """By device. Each has a seed of its own, so that two of a kind do not fail in step."""
+    if len(names) > MOST_INPUTS:
+        raise EdgeascError(f"there are {len(names)} scenarios, and the limit is {MOST_INPUTS}")
+    scenarios: dict[str, Scenario] = {}
+    for index, name in enumerate(names):
+        scenario, device = load_scenario(name), Path(name).stem
+        while device in scenarios:
+            device += f" {index + 1}"
+        scenarios[device] = replace(scenario, seed=(scenario.seed if seed is None else seed) + index)
+    return scenarios
 
 
 def _describe(report: dict[str, Any]) -> str:
@@ -75,7 +96,8 @@ def _describe(report: dict[str, Any]) -> str:
         ("Lost audio", f"{sum(lost.values()):g} s in all{reasons}"),
         ("Same scene as clean", share(report["scene_agreement"])),
         ("Same speech as clean", share(report["speech_agreement"])),
-        ("Audit", violations or "all audio is decided or in a gap, and all speech ends"),
+        ("Same sounds as clean", share(report["sounds_agreement"])),
+        ("Audit", violations or "all audio is decided or in a gap, and all that starts ends"),
         *((f"Status at {each['t']:.1f} s", each["message"]) for each in statuses[:STATUSES_SHOWN]),
     ]
     if len(statuses) > STATUSES_SHOWN:
