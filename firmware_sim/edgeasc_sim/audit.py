@@ -22,7 +22,13 @@ class Audit:
     """A sink. It also charges the processor for each decision."""
 
     def __init__(
-        self, name: str | None, scenario: Scenario, device: Device, clock: VirtualClock, processor: Processor, observe: Observer
+        self,
+        name: str | None,
+        scenario: Scenario,
+        device: Device,
+        clock: VirtualClock,
+        processor: Processor,
+        observe: Observer,
     ) -> None:
         self._scenario, self._device, self._clock, self._observe = scenario, device, clock, observe
         self._name, self._processor = name, processor

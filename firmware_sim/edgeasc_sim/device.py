@@ -59,7 +59,14 @@ class Device(Source):
 
     name = "the simulated microphone"
 
-    def __init__(self, scenario: Scenario, room: Room, clock: VirtualClock, lead_in: int, on_fault: Callable[[Fault], None]) -> None:
+    def __init__(
+        self,
+        scenario: Scenario,
+        room: Room,
+        clock: VirtualClock,
+        lead_in: int,
+        on_fault: Callable[[Fault], None],
+    ) -> None:
         self._scenario, self._room, self._clock, self._on_fault = scenario, room, clock, on_fault
         slack = (scenario.buffer_ms - scenario.read_ms) / 1000
         self.timing = replace(TIMING, jitter=slack)

@@ -105,7 +105,10 @@ def simulate(path: str, scenarios: Mapping[str, Scenario], decider: Decider) -> 
     clean, processor, traces = _replay_cleanly(path, decider), Processor(), {}
     with ExitStack() as stack:
         for name, scenario in scenarios.items():
-            source, audio = name if len(scenarios) > 1 else None, stack.enter_context(open_audio(path))
+            source, audio = (
+                name if len(scenarios) > 1 else None,
+                stack.enter_context(open_audio(path)),
+            )
             traces[name] = Trace(source, scenario, decider, audio, clean, processor)
         run([trace.input for trace in traces.values()])
     return traces

@@ -33,3 +33,17 @@ def test_the_first_scene_and_each_change_are_events():
     events = EventTracker().push(decisions("....", "aabb"))
     changes = [(e["t"], e["from"], e["scene"]) for e in events if e["type"] == "scene_change"]
     assert changes == [(0.5, None, "a"), (1.0, "a", "b")]
+
+
+def test_sounds_overlap_start_and_end_on_their_own_and_all_end_at_a_close():
+    heard = decisions("....")
+    for decision, sounds in zip(heard, [("dog",), ("dog", "tap"), ("tap",), ("tap",)], strict=True):
+        decision.sounds = sounds
+    tracker = EventTracker()
+    events = [event for event in tracker.push(heard) + tracker.close() if "sound" in event]
+    assert events == [
+        {"type": "sound_start", "t": 0.25, "sound": "dog"},
+        {"type": "sound_start", "t": 0.5, "sound": "tap"},
+        {"type": "sound_end", "t": 0.75, "sound": "dog", "duration": 0.5},
+        {"type": "sound_end", "t": 1.25, "sound": "tap", "duration": 0.75},
+    ]

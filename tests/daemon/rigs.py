@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import struct
 import subprocess
 import threading
 from contextlib import suppress
@@ -18,6 +19,9 @@ from support import EDGEASC
 
 from edgeasc import Engine
 from edgeasc.sources.file import read_mono
+
+SUN_HEADER = b".snd" + struct.pack(">5I", 24, 2**32 - 1, 3, 16_000, 1)
+"""Of an endless stream of big-endian 16-bit samples."""
 
 
 @cache

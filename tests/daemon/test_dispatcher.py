@@ -27,7 +27,7 @@ class Kept:
         self.closed = True
 
 
-@given(st.lists(st.sampled_from(["talk", "cafe", "park", "gap"]), min_size=20, max_size=40))
+@given(st.lists(st.sampled_from(["talk", "dog", "cafe", "park", "gap"]), min_size=20, max_size=40))
 def test_a_stalled_sink_has_a_bounded_queue_and_is_told_what_it_missed(steps):
     script, stalled, news = Script(origin=2e9), Kept(), []
     sinks = Dispatcher(Faults(news.append), queued=True)
@@ -35,8 +35,9 @@ def test_a_stalled_sink_has_a_bounded_queue_and_is_told_what_it_missed(steps):
     sinks.publish(script.hear("rain", 100))
     eventually(lambda: not sinks.depth)
     for step in steps:
-        scene, speech = ("rain", True) if step == "talk" else (step, False)
-        sinks.publish(script.lose(3) if step == "gap" else script.hear(scene, 20, speech=speech))
+        heard = {"talk": {"speech": True}, "dog": {"sounds": ["dog"]}}.get(step, {})
+        scene = "rain" if heard else step
+        sinks.publish(script.lose(3) if step == "gap" else script.hear(scene, 20, **heard))
         assert sinks.depth <= MOST_EVENTS
     for _ in range(4):
         sinks.publish(script.hear("park", 50))

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from daemon.rigs import assert_whole, of, talk, tone
 from edgeasc_sim.device import VirtualClock
+from noises import noise
+from toy_models import toy_encoder, toy_sounds
 
 from edgeasc import Engine
 from edgeasc.daemon.deciding import Choices, Decider
@@ -18,12 +20,12 @@ RATE = 16_000
 
 
 class Rig:
-    """Both the source and the sink. `script` yields blocks and errors, each with its time."""
+    """Both the source and the sink. `script` yields timed blocks, errors and actions."""
 
     name = "it"
 
-    def __init__(self, script, timing=microphone.TIMING, clock=None, **choices):
-        self.clock, self.timing = clock or VirtualClock(), timing
+    def __init__(self, script, timing=microphone.TIMING, **choices):
+        self.clock, self.timing = VirtualClock(), timing
         self.events, self.starts, self.beats = [], [], []
         self._script = list(script)
         self.pipeline = Pipeline(self, Decider.load(Choices(**choices)), clock=self.clock)
@@ -47,9 +49,12 @@ class Rig:
             return self.clock.sleep(wait)
         moment, item = self._script.pop(0)
         self.clock.now = max(self.clock.now, moment)
+        if callable(item):
+            return item(self.pipeline)
         if isinstance(item, Exception):
             raise item
-        return item
+        # A stream's blocks wait in a pipe, and are dated when they are read.
+        return item._replace(captured=self.clock.now) if self.timing.bursts else item
 
     def send(self, events):
         self.beats.append(self.clock.now)
@@ -142,3 +147,39 @@ def test_a_backlog_loses_its_oldest_audio():
     patient = microphone.Microphone(timeout=60).timing
     (gap,) = of(Rig([*heard(tone(RATE, 2)), *late], patient).events, "gap")
     assert (gap["t"], gap["duration"], gap["reason"]) == (2, 5.25, "backlog")
+
+
+def test_a_stream_that_comes_in_bursts_keeps_all_its_audio_at_rising_times():
+    # Six seconds are there at once, and then two come every two seconds.
+    bursts = [(2 * (max(at - 4.01, 0) // 2), block) for at, block in heard(tone(RATE, 30))]
+    rig = Rig(bursts, url.TIMING)
+    decisions = of(rig.events, "decision")
+    assert len(decisions) == 119 and not of(rig.events, "gap")
+    np.testing.assert_allclose(np.diff([rig.dated(each) for each in decisions]), 0.25, atol=0.003)
+
+
+def test_a_swap_loses_no_decision_and_outlasts_a_reload_and_a_new_rate():
+    taught = toy_sounds(toy_encoder(), hold_seconds=600)
+    low = noise("low", 2, seed=0).astype(np.float32)
+    rig = Rig(
+        [
+            *heard(low),
+            (2, lambda pipeline: pipeline.swap(sound_model=taught)),
+            *heard(low, 2),
+            (4, lambda pipeline: pipeline.reload(pipeline.configured)),
+            *heard(low.repeat(3), 4, 3 * RATE),
+        ]
+    )
+    assert [gap["reason"] for gap in of(rig.events, "gap")] == ["reload"]
+    labels = {each["t"]: tuple(each["sound_scores"]) for each in of(rig.events, "decision")}
+    assert labels[2] != labels[2.25] == labels[5.5] == taught.labels == rig.pipeline.sounds
+    ends = [each["t"] for each in of(rig.events, "sound_end") if each["sound"] == "low"]
+    assert ends == [4, max(labels)]
+
+
+def test_a_sinks_fault_is_one_status_when_it_starts_and_one_when_it_ends():
+    full = (1, lambda pipeline: pipeline.faults.report("history", "the disk is full"))
+    mended = (1, lambda pipeline: pipeline.faults.clear("history", "there is room"))
+    rig = Rig([*heard(tone(RATE)), full, full, mended, *heard(tone(RATE), 1)])
+    news = [(each["input"], each["message"]) for each in of(rig.events, "status")]
+    assert news[1:] == [("ok", "the disk is full"), ("ok", "there is room")]

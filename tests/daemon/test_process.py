@@ -6,11 +6,12 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
-from daemon.rigs import of, talk
+from daemon.rigs import gone, of, talk
 from sinks.rigs import AWKWARD, awkward_model, eventually, running
 from support import require
 
@@ -88,6 +89,42 @@ def test_systemd_hears_readiness_and_the_watchdog_also_with_no_microphone(cards,
         assert [systemd.recv(64) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
         process.terminate()
         eventually(lambda: systemd.recv(64) == b"STOPPING=1")
+
+
+def test_the_watchdog_starves_while_an_engine_hangs(talking, systemd):
+    hang = "import time, edgeasc.cli, edgeasc.daemon.timeline as timeline\n"
+    hang += "timeline.Timeline.push = lambda *_: print(flush=True) or time.sleep(600)\n"
+    command = [sys.executable, "-c", hang + "edgeasc.cli.main()", "listen", "--quiet"]
+    environment = supervised(talking, systemd)
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        systemd.settimeout(1)
+        with pytest.raises(TimeoutError):
+            eventually(lambda: not systemd.recv(64))
+        process.terminate()
+        assert process.wait(30) == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_worker_and_no_partial_file_behind(tmp_path, number):
+    work = f"""
+import pathlib, time, click, joblib, edgeasc.cli, edgeasc.files
+@click.command()
+def command():
+    with edgeasc.files.atomic_write(pathlib.Path({str(tmp_path / "model")!r})):
+        jobs = (joblib.delayed(time.sleep)(seconds) for seconds in (0, 600, 600))
+        for _ in joblib.Parallel(2, return_as="generator")(jobs):
+            print(flush=True)
+edgeasc.cli.edgeasc = command
+edgeasc.cli.main()
+"""
+    with subprocess.Popen([sys.executable, "-c", work], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        workers = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(number)
+        assert process.wait(30) == 128 + number
+    assert len(workers) >= 2 and eventually(lambda: all(map(gone, workers)))
+    assert not list(tmp_path.iterdir())
 
 
 def test_sighup_keeps_the_old_model_for_a_bad_file_and_takes_a_good_one(talking, watch, tmp_path):

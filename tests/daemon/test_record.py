@@ -9,7 +9,7 @@ import pytest
 import soundfile
 from daemon.rigs import tone
 from sinks.rigs import eventually, running
-from support import refusal, run
+from support import program, refusal, run
 
 from edgeasc.sources.file import read_mono
 
@@ -32,13 +32,15 @@ def test_it_keeps_what_the_card_gave_and_never_overwrites(plugged, tmp_path):
         np.testing.assert_allclose(soundfile.read(path)[0], SOUND[:52_800], atol=1e-6)
 
 
-@pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGKILL, "unplug"])
+@pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL, "unplug"])
 def test_an_interrupted_recording_keeps_what_it_has(cards, plugged, tmp_path, end):
     with running("record", "hall", "--into", tmp_path, "--timeout", 1, env=plugged) as process:
         (path,) = eventually(lambda: list(tmp_path.glob("hall/*.wav")))
         eventually(lambda: path.stat().st_size > 4 * 48_000)
         cards.plug() if end == "unplug" else process.send_signal(end)
-        assert (process.wait(30) == 0) == (end == signal.SIGINT)
+        assert (process.wait(30) == 0) == (end in (signal.SIGINT, signal.SIGHUP))
+    assert end == signal.SIGKILL or soundfile.info(path).duration >= 1
+    assert not (path.stat().st_mode | path.parent.stat().st_mode) & 0o077
     np.testing.assert_allclose(read_mono(path, 48_000)[:48_000], SOUND[:48_000], atol=1e-6)
 
 
@@ -63,6 +65,15 @@ def test_it_records_into_a_folder_whose_name_is_not_utf8(plugged, tmp_path):
     into = tmp_path / os.fsdecode(b"donn\xe9es")
     assert "Saved 1.0 s" in run("record", "a", "--into", into, "--seconds", 1, env=plugged).stdout
     assert [len(read_mono(path, 48_000)) for path in into.glob("a/*.wav")] == [48_000]
+
+
+def test_a_url_in_the_environment_is_recorded_and_not_the_microphone(plugged, tmp_path):
+    program("ffmpeg")
+    soundfile.write(source := tmp_path / "stream.wav", tone(22_050, 3), 22_050)
+    environment = plugged | {"EDGEASC_URL": f"file:{source}"}
+    assert run("record", "a", "--into", tmp_path, "--seconds", 2, env=environment).returncode == 0
+    (path,) = tmp_path.glob("a/*.wav")
+    np.testing.assert_allclose(soundfile.read(path)[0], tone(22_050, 2), atol=1e-4)
 
 
 def test_a_dead_microphone_is_warned_of(cards, tmp_path):

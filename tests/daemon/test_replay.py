@@ -1,6 +1,7 @@
 """`replay` and `demo`."""
 
 import io
+import json
 import signal
 import struct
 import subprocess
@@ -12,7 +13,7 @@ import pytest
 import soundfile
 from daemon.rigs import assert_whole, of, talk
 from sinks.rigs import DEMO, running
-from support import events, refusal, run
+from support import events, program, refusal, run
 
 from edgeasc import Engine
 
@@ -50,7 +51,7 @@ def test_every_way_in_gives_the_engines_decisions(pcm, tmp_path, form):
         assert event["speech_prob"] == pytest.approx(decision.speech_prob, abs=1e-3)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_pipe_without_end_is_decided_as_it_comes_until_a_signal(pcm, watch, number):
     options = ("--raw", "--rate", RATE, "--hangover", 3600)
     replay = watch("replay", "-", *options, stdin=subprocess.PIPE)
@@ -60,7 +61,7 @@ def test_a_pipe_without_end_is_decided_as_it_comes_until_a_signal(pcm, watch, nu
         replay.process.stdin.flush()
         replay.until("decision", t=(sent := sent + seconds))
     replay.stop(number)
-    assert replay.events[-1]["type"] == "speech_end"
+    assert len(of(replay.events, "speech_end")) == 1
 
 
 def test_ctrl_c_on_a_live_pipe_still_saves_the_plot(pcm, watch, tmp_path):
@@ -76,9 +77,28 @@ def test_a_slow_reader_loses_nothing_and_one_that_leaves_causes_no_error(pcm, tm
     with running("replay", path) as slow, running("replay", path) as left:
         assert slow.stdout.readline() and left.stdout.readline()
         left.stdout.close()
-        assert left.stderr.read() == ""
+        assert (left.stderr.read(), left.wait(30)) == ("", 0)
         time.sleep(1)
         assert slow.stdout.read().count('"decision"') == 300 * 4 - 2
+
+
+def test_a_history_is_finished_although_the_reader_leaves(pcm, tmp_path):
+    (path := tmp_path / "long.wav").write_bytes(wav(np.tile(pcm, 6)))
+    with running("replay", path, "--history", tmp_path / "h.db") as replay:
+        replay.stdout.close()
+        assert replay.wait(60) == 0
+    periods = json.loads(run("history", tmp_path / "h.db", "--format", "json").stdout)
+    assert sum(period["heard_seconds"] for period in periods) == pytest.approx(120)
+
+
+def test_a_dropout_in_a_file_is_a_gap_and_later_times_stay_true(pcm, tmp_path):
+    encode = ["-v", "error", "-i", "-", "-af", "aselect='not(between(t,5,15))'", "-c:a", "flac"]
+    subprocess.run([program("ffmpeg"), *encode, path := tmp_path / "a.mka"], input=wav(pcm))
+    printed = events(run("replay", path))
+    assert_whole(printed)
+    (gap,) = of(printed, "gap")
+    assert gap["reason"] == "dropout" and gap["duration"] == pytest.approx(10, abs=0.75)
+    assert of(printed, "decision")[-1]["t"] >= 19.75
 
 
 def test_realtime_keeps_to_the_clock(pcm):

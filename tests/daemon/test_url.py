@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 import psutil
 import pytest
-from daemon.rigs import gone, of, seconds_of, tone
+from daemon.rigs import SUN_HEADER, gone, of, seconds_of, tone
 from sinks.rigs import eventually
 from support import program, refusal, run
 
@@ -24,7 +24,6 @@ from edgeasc.sources.url import public_part
 RATE = 16_000
 SECRET = "s3cr3t"
 PIECES = (tone(RATE) * 2**15).astype(">i2").reshape(25, -1)
-SUN_HEADER = b".snd" + struct.pack(">5I", 24, 2**32 - 1, 3, RATE, 1)
 SDP = "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=-\r\nt=0 0\r\nm=audio 0 RTP/AVP 96\r\n"
 SDP += f"a=rtpmap:96 L16/{RATE}/1\r\na=control:track\r\n"
 CHALLENGE = '401 Unauthorized\r\nWWW-Authenticate: Basic realm="camera"'

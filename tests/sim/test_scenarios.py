@@ -4,11 +4,11 @@ from dataclasses import fields
 import numpy as np
 import pytest
 from edgeasc_sim.scenario import KINDS, Fault, Scenario, load_scenario
-from edgeasc_sim.simulation import run_daemon
+from edgeasc_sim.simulation import SimulatedInput, run
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeasc.daemon.deciding import Choices
+from edgeasc.daemon.deciding import Choices, Decider
 from edgeasc.errors import EdgeascError
 
 
@@ -52,12 +52,18 @@ def extremes(kind):
     return st.lists(st.sampled_from(pairs), max_size=3, unique_by=lambda pair: pair.split()[0])
 
 
+@pytest.fixture(scope="module")
+def decider():
+    return Decider.load(Choices())
+
+
 @settings(max_examples=60)
 @given(extremes(Scenario), st.sampled_from(KINDS), extremes(Fault))
-def test_a_scenario_at_its_limits_is_refused_or_runs_to_its_end(read, lines, kind, fault):
+def test_a_scenario_at_its_limits_is_refused_or_runs_to_its_end(read, decider, lines, kind, fault):
     with suppress(EdgeascError):
         scenario = read(
             "\n".join([*lines, "[[faults]]", f"kind = '{kind}'", *(fault or ["at = 1"])])
         )
-        audit = run_daemon(scenario, Choices(), lambda _, count: np.zeros(count, np.float32), 5)
-        assert "t is neither decided nor in a gap" not in audit.violations
+        simulated = SimulatedInput(scenario, decider, lambda _, n: np.zeros(n, np.float32), 5)
+        run([simulated])
+        assert "t is neither decided nor in a gap" not in simulated.audit.violations

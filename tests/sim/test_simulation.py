@@ -10,10 +10,10 @@ from functools import cache
 import numpy as np
 import pytest
 from daemon.rigs import assert_whole, of, talk, tone
-from edgeasc_sim.scenario import KINDS, Fault, Scenario, load_scenario, shipped_names
-from edgeasc_sim.signal_path import Converter
 from edgeasc_sim import simulation
 from edgeasc_sim.report import simulate
+from edgeasc_sim.scenario import KINDS, Fault, Scenario, load_scenario, shipped_names
+from edgeasc_sim.signal_path import Converter
 from hypothesis import given
 from hypothesis import strategies as st
 from sinks.rigs import DEMO
@@ -72,9 +72,7 @@ def test_devices_that_together_are_too_much_for_the_processor_lose_audio_and_say
 
 def test_a_seed_fixes_the_run():
     scenario = load_scenario("overloaded")
-    first, again, other = (
-        reports(only=replace(scenario, seed=seed)) for seed in (1, 1, 2)
-    )
+    first, again, other = (reports(only=replace(scenario, seed=seed)) for seed in (1, 1, 2))
     assert first == again != other
 
 
@@ -149,7 +147,9 @@ def test_the_command_reports_and_plots(tmp_path):
     plot = tmp_path / "flaky.png"
     twice = ("--scenario", "flaky") * 2
     devices = json.loads(run("simulate", DEMO, *twice, "--json", "--plot", plot).stdout)["devices"]
-    assert list(devices) == ["flaky", "flaky 2"] and (report := devices["flaky"]) != devices["flaky 2"]
+    assert (
+        list(devices) == ["flaky", "flaky 2"] and (report := devices["flaky"]) != devices["flaky 2"]
+    )
     assert report["gaps"] >= 3 and report["lost_seconds"]["disconnect"] > 4
     assert plot.read_bytes().startswith(b"\x89PNG")
     assert "Deadline misses" in run("simulate", DEMO).stdout

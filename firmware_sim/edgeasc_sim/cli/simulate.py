@@ -39,7 +39,12 @@ STATUSES_SHOWN = 12
 @overwrite_option
 @decision_options
 def command(
-    file: str, names: tuple[str, ...], seed: int | None, as_json: bool, plot: Path | None, **options: Any
+    file: str,
+    names: tuple[str, ...],
+    seed: int | None,
+    as_json: bool,
+    plot: Path | None,
+    **options: Any,
 ) -> None:
     """Play FILE to the real daemon through simulated devices, in virtual time.
 
@@ -75,7 +80,9 @@ def _scenarios(names: tuple[str, ...], seed: int | None) -> dict[str, Scenario]:
         scenario, device = load_scenario(name), Path(name).stem
         while device in scenarios:
             device += f" {index + 1}"
-        scenarios[device] = replace(scenario, seed=(scenario.seed if seed is None else seed) + index)
+        scenarios[device] = replace(
+            scenario, seed=(scenario.seed if seed is None else seed) + index
+        )
     return scenarios
 
 
