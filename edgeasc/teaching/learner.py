@@ -55,14 +55,14 @@ class Learner:
 
     def __init__(self, kind: Kind, store: Store) -> None:
         self.kind, self._store = kind, store
-        self._path = store.folder / f"{kind}.easc"
+        self.path = store.folder / f"{kind}.easc"
         self._result_path = store.folder / f"{kind}.json"
         self._copies: dict[Path, Teachable] = {}
         self.model: Teachable | None = None
         self.result: dict[str, Any] = {"key": ""}
         # What is missing or damaged here is trained again.
         with suppress(OSError, ValueError):
-            self.model = self._load(self._path)
+            self.model = self._load(self.path)
             self.result = {"key": None}
             self.result |= json.loads(self._result_path.read_bytes())
 
@@ -92,12 +92,12 @@ class Learner:
         make_private_folder(scratch)
         try:
             result = training.run(self._job(plan, scratch), progress) | {"key": plan.key}
-            model = self._load(scratch / self._path.name)
+            model = self._load(scratch / self.path.name)
             with atomic_write(scratch / self._result_path.name, private=True) as file:
                 file.write(json.dumps(result).encode())
             # In this order, no crash leaves a model beside another's key.
             self._result_path.unlink(missing_ok=True)
-            for path in (self._path, self._result_path):
+            for path in (self.path, self._result_path):
                 (scratch / path.name).replace(path)
             self.model, self.result = model, result
         finally:
@@ -105,7 +105,7 @@ class Learner:
 
     def forget(self) -> None:
         self.model, self.result = None, {"key": ""}
-        for path in (self._result_path, self._path):
+        for path in (self._result_path, self.path):
             path.unlink(missing_ok=True)
 
     def _job(self, plan: Plan, scratch: Path) -> dict[str, Any]:
@@ -129,7 +129,7 @@ class Learner:
             "keep": plan.copy.parent,
             "examples": examples,
             "off": plan.off,
-            "output": scratch / self._path.name,
+            "output": scratch / self.path.name,
         }
 
     def _load(self, path: Path) -> Teachable:

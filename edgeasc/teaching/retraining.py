@@ -2,11 +2,12 @@
 
 import threading
 import time
-from typing import TYPE_CHECKING, Any, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.model_file import SHIPPED_NAMES
-from edgeasc.teaching.learner import Learner, Plan
+from edgeasc.teaching.learner import Learner, Plan, Teachable
 from edgeasc.teaching.steps import KINDS, Kind
 from edgeasc.teaching.store import Store
 from edgeasc.teaching.trainer import Training
@@ -34,6 +35,13 @@ class Retraining:
         self._training = Training()
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="teaching", daemon=True)
+        for kind, learner in self.learners.items():
+            if (name := self._configured(kind)[1]) and Path(
+                name
+            ).resolve() == learner.path.resolve():
+                raise EdgeascError(
+                    f"teaching rewrites {name}: copy it elsewhere, and name the copy"
+                )
         stream.faults.watch(FAULT)
         self._swap()
         self.request()
@@ -44,11 +52,7 @@ class Retraining:
         return list(self._failures.values())
 
     def plan(self, kind: Kind) -> Plan | None:
-        configured = self._stream.configured
-        if kind == "scene":
-            model, name = cast(Any, configured.model), configured.choices.model
-        else:
-            model, name = configured.sound_model, configured.choices.sound_model
+        model, name = self._configured(kind)
         return self.learners[kind].plan(model, shipped=name is None or name in SHIPPED_NAMES)
 
     def request(self) -> None:
@@ -63,6 +67,13 @@ class Retraining:
         self._closed = True
         self.request()
         self._thread.join(CLOSE_SECONDS)
+
+    def _configured(self, kind: Kind) -> tuple[Teachable | None, str | None]:
+        """The model that the settings name, and that name."""
+        configured = self._stream.configured
+        if kind == "scene":
+            return configured.model, configured.choices.model
+        return configured.sound_model, configured.choices.sound_model
 
     def _run(self) -> None:
         while True:

@@ -17,6 +17,7 @@ from edgeasc.teaching.steps import Example, Step, replay, without_expired
 
 FORMAT_VERSION = 1
 UNDELETE_SECONDS = 7 * 86_400
+OWN_NAMES = ("examples", "encoders", "scene.easc", "scene.json", "sound.easc", "sound.json")
 
 
 class Store:
@@ -27,14 +28,18 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._index = folder, folder / "steps.json"
-        make_private_folder(folder)
+        for each in (folder.parent, folder):
+            make_private_folder(each)
         self._lock = os.open(folder, os.O_RDONLY)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not self._index.exists():
+                self._create()
             self.next_id, self.steps = self._read()
             make_private_folder(folder / "examples")
-            for partial in folder.glob("examples/.*.partial"):  # What a crash left.
-                partial.unlink()
+            for leftover in (".steps.json.*.partial", "examples/.*.partial"):  # From a crash.
+                for path in folder.glob(leftover):
+                    path.unlink()
         except BaseException as error:
             self.close()
             if isinstance(error, BlockingIOError):
@@ -89,11 +94,15 @@ class Store:
             if step.example and step.id not in remaining:
                 self.path(step.example).unlink(missing_ok=True)
 
+    def _create(self) -> None:
+        if taken := [name for name in OWN_NAMES if (self.folder / name).exists()]:
+            raise EdgeascError(
+                f"{self.folder} holds {taken[0]} but no steps.json, and teaching would replace "
+                "it: name a new folder, or restore steps.json"
+            )
+        self._commit(1, [])
+
     def _read(self) -> tuple[int, list[Step]]:
-        if not self._index.exists():
-            # Vectors that have lost their list are still the user's: write over none of them.
-            names = [path.stem for path in self.folder.glob("examples/*.npz")]
-            return max(map(int, filter(str.isdecimal, names)), default=0) + 1, []
         try:
             index = json.loads(self._index.read_bytes())
             if (version := index["format_version"]) <= FORMAT_VERSION:

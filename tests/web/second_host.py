@@ -3,7 +3,6 @@
 Run it in a network namespace of its own. It is the phone, and makes another for the device.
 """
 
-import os
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -35,7 +34,7 @@ with ExitStack() as stack:
     device = stack.enter_context(subprocess.Popen(command, env=environment, stderr=subprocess.PIPE))
     stack.callback(device.terminate)
     eventually(lambda: b"the page is at" in device.stderr.readline())
-    assert not os.path.samefile(f"/proc/{device.pid}/ns/net", "/proc/self/ns/net")
+    assert not Path("/proc/self/ns/net").samefile(f"/proc/{device.pid}/ns/net")
     ip(f"link add phone type veth peer name device netns {device.pid}")
     for link, address, host in (("phone", PHONE, None), ("device", DEVICE, device)):
         ip(f"address add {address}/24 dev {link}", inside=host)

@@ -2,8 +2,10 @@
 
 import json
 import resource
+import subprocess
+import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -262,6 +264,16 @@ def test_a_folder_that_is_in_use_damaged_or_newer_is_refused_untouched(open_room
         assert contents(tmp_path) == before
 
 
+def test_a_users_own_model_file_is_never_replaced(open_room, tmp_path):
+    (tmp_path / "scene.easc").write_bytes(b"mine")
+    with pytest.raises(EdgeascError, match="would replace"):
+        open_room(".")
+    assert contents(tmp_path) == {tmp_path / "scene.easc": b"mine"}
+    choices = replace(release().choices, model=str(tmp_path / "taught" / "scene.easc"))
+    with pytest.raises(EdgeascError, match="copy it elsewhere"):
+        open_room(configured=replace(release(), choices=choices))
+
+
 def test_a_damaged_example_is_named_and_can_be_deleted(open_room):
     room = open_room()
     fan = room.teacher.teach("scene", "fan", *room.hear("low", 5))
@@ -304,3 +316,31 @@ def test_erasing_old_steps_never_changes_what_is_taught(rows):
             fields["examples"] = targets
         steps.append(Step(**fields, action=action, undone=undone, time=0 if old else time.time()))
     assert replay(without_expired(steps, 1)) == replay(steps)
+
+
+TEACH_FOR_EVER = """
+import pathlib, sys, time, numpy
+from edgeasc.teaching.memory import Stretch
+from edgeasc.teaching.steps import Example, Step
+from edgeasc.teaching.store import Store
+store, stretch = Store(pathlib.Path(sys.argv[1])), Stretch(*[numpy.ones((4000, 20))] * 5)
+while True:
+    named = {"id": store.next_id, "label": "fan"}
+    example = Example(**named, kind="scene", wrong=None, start=0, end=1, seconds=1, encoder="")
+    store.append(Step(**named, time=time.time(), action="teach", example=example), stretch)
+    print(example.id, flush=True)
+"""
+
+
+def test_every_step_that_was_answered_is_whole_after_a_kill(tmp_path):
+    for delay in (0.001, 0.004, 0.009):
+        command = [sys.executable, "-c", TEACH_FOR_EVER, tmp_path]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            answered = [process.stdout.readline()]
+            time.sleep(delay)
+            process.kill()
+            answered += process.stdout
+        with closing(store.Store(tmp_path)) as kept:
+            assert set(map(int, answered)) <= kept.taught.examples.keys()
+            assert all(kept.read(one).time.all() for one in kept.taught.examples.values())
+        assert not list(tmp_path.rglob("*.partial"))

@@ -62,7 +62,7 @@ function correct({ kind, label: wrong, start: began, end }, scores = new Map()) 
   const start = Math.min(Math.max(began, end - LONGEST_SECONDS), end - SHORTEST_SECONDS[kind]);
   const teach = (label) => {
     byId("correction").close();
-    act("api/teach", { kind, label, start, end, wrong });
+    act("api/teach", { kind, label, start, end, wrong: labelsOf(kind).includes(wrong) ? wrong : null });
   };
   const likely = labelsOf(kind).toSorted((a, b) => (scores.get(b) ?? 0) - (scores.get(a) ?? 0));
   const others = likely.map((label) => [label, label]);

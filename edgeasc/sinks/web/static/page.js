@@ -73,6 +73,7 @@ function drawDecision() {
   undrawn = false;
   setText(coloured(byId("scene"), colourOf(scene)), scene);
   setText(byId("confidence"), NOT_A_LABEL.get(scene) ?? `${percent(scene_scores[scene])} confidence`);
+  byId("wrong").disabled = scene === "silence";
   redraw(byId("sounds-on"), on, () => on.map((name) => coloured(element("li", "", name), colourOf(name))));
   setText(byId("speech-value"), percent(speech_prob));
   setText(byId("level-value"), `${Math.round(level_dbfs)} dBFS`.replace("-", "−"));
