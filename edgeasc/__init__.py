@@ -15,11 +15,17 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if TYPE_CHECKING:
     from edgeasc.engine import Decision, Engine
     from edgeasc.errors import EdgeascError
+    from edgeasc.recordings.analysis import timeline
 
-__all__ = ["Decision", "EdgeascError", "Engine"]
+__all__ = ["Decision", "EdgeascError", "Engine", "timeline"]
 __version__ = "0.1.0"
 
-_HOMES = {"Decision": "engine", "Engine": "engine", "EdgeascError": "errors"}
+_HOMES = {
+    "Decision": "engine",
+    "Engine": "engine",
+    "EdgeascError": "errors",
+    "timeline": "recordings.analysis",
+}
 
 
 def __getattr__(name: str) -> Any:

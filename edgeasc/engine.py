@@ -82,7 +82,8 @@ class Engine:
             self._features(self.model, self.speech_model, self.sound_model), sample_rate
         )
         self.sample_rate = self._extractor.stream.sample_rate
-        self._heads: dict[str, Head] = {}
+        self.heads: dict[str, Head] = {}
+        """By their models' kind. Work on whole recordings changes them."""
         self._start_heads(self.model, self.speech_model, self.sound_model)
         self._owed: list[Decision] = []
 
@@ -134,7 +135,7 @@ class Engine:
     def reset(self) -> None:
         """Become equal to a new engine."""
         self._extractor.stream.reset()
-        for head in self._heads.values():
+        for head in self.heads.values():
             head.reset()
         self._owed = []
 
@@ -165,7 +166,7 @@ class Engine:
         self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel | None
     ) -> None:
         """A head whose model stays keeps its state, and a new one takes over from the old."""
-        overrides, earlier = self.overrides, self._heads
+        overrides, earlier = self.overrides, self.heads
         heads: dict[str, Head] = {
             scenes.kind: SceneHead(overrides.scenes(scenes)),
             speech.kind: SpeechHead(overrides.speech(speech)),
@@ -179,7 +180,7 @@ class Engine:
                     heads[new.kind] = earlier[new.kind]
                 else:
                     heads[new.kind].take_over(earlier[new.kind])
-        self.model, self.speech_model, self.sound_model, self._heads = scenes, speech, sounds, heads
+        self.model, self.speech_model, self.sound_model, self.heads = scenes, speech, sounds, heads
 
     def _collect(self, batches: Iterable[Batch]) -> list[Decision]:
         collected, self._owed = self._owed, []
@@ -190,7 +191,7 @@ class Engine:
             ][batch.fresh :]
             if self._detail:
                 _add_details(batch, decisions)
-            for head in self._heads.values():
+            for head in self.heads.values():
                 head.decide(batch, decisions)
             collected += decisions
         return collected

@@ -8,6 +8,7 @@ recordings come on cannot hold a mark beside a file's content.
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -60,11 +61,8 @@ class Output:
             if objection := self._objection():  # It came while the work went on.
                 kept = partial.replace(self.path.with_stem(f"{self.path.stem}-{os.getpid()}"))
                 raise EdgeascError(f"{self.path} {objection}, so the result is in {kept}")
-        if self.path.is_file():
-            receipt = {"file": fingerprint(self.path), "inputs": sorted(self._inputs)}
-            with suppress(OSError):  # Without a receipt, the next run asks for --overwrite.
-                make_private_folder(state_folder("outputs"))
-                _receipt_path(self.path).write_text(json.dumps(receipt))
+            if partial != self.path:
+                self._add_receipt(_version(partial))
 
     def write(self, content: bytes) -> None:
         with self.writing() as partial:
@@ -73,24 +71,42 @@ class Output:
     def _objection(self) -> str | None:
         if self._overwrite or not self.path.is_file():
             return None
-        try:
-            receipt = json.loads(_receipt_path(self.path).read_bytes())
-        except (OSError, ValueError):
-            receipt = None
-        if receipt and receipt["file"] == fingerprint(self.path):
-            return None if self._inputs >= set(receipt["inputs"]) else "was made from other input"
+        receipts = self._receipts()
+        if (inputs := receipts.get(_version(self.path))) is not None:
+            return None if self._inputs >= set(inputs) else "was made from other input"
         if not self.path.stat().st_size:  # As mktemp leaves it.
             return None
-        return "has changed since edgeasc wrote it" if receipt else "holds other work"
+        return "has changed since edgeasc wrote it" if receipts else "holds other work"
+
+    def _receipts(self) -> dict[str, list[str]]:
+        try:
+            return json.loads(_receipt_path(self.path).read_bytes())
+        except (OSError, ValueError):
+            return {}
+
+    def _add_receipt(self, version: str) -> None:
+        """The last one stays beside it, so that whichever file a crash leaves has its receipt."""
+        current = _version(self.path) if self.path.is_file() else None
+        receipts = {key: inputs for key, inputs in self._receipts().items() if key == current}
+        with suppress(OSError):  # Without a receipt, the next run asks for --overwrite.
+            make_private_folder((path := _receipt_path(self.path)).parent)
+            new = path.with_suffix(".new")
+            new.write_text(json.dumps(receipts | {version: sorted(self._inputs)}))
+            new.replace(path)
 
 
 def fingerprint(path: StrPath) -> str:
     """Tells a file from an edited one, and from its namesake on the next card in the same slot."""
     try:
-        status = Path(path := "/dev/stdin" if path == "-" else path).stat()
+        file = Path("/dev/stdin" if path == "-" else path)
+        return f"{os.path.realpath(file)} {_version(file)}"
     except OSError:  # Whoever reads it says why.
         return os.fspath(path)
-    return f"{os.path.realpath(path)} {status.st_size} {status.st_mtime_ns}"
+
+
+def _version(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns}"
 
 
 def state_folder(name: str) -> Path:
@@ -131,7 +147,7 @@ def _replacing(path: Path, private: bool) -> Iterator[Path]:
         yield path
         return
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name[:50]}.{os.getpid()}.partial")
+    partial = target.with_name(f".{target.stem[:50]}.{os.getpid()}.partial{target.suffix[:9]}")
     try:
         partial.touch(0o600 if private else 0o666)
         if not private:
@@ -147,6 +163,18 @@ def _replacing(path: Path, private: bool) -> Iterator[Path]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_abandoned_parts(folder: Path) -> None:
+    """Delete the unfinished files of processes that were killed while they wrote them."""
+    for path in folder.glob(".*.partial*"):
+        if writer := re.search(r"\.(\d{1,7})\.partial(\.[^.]*)?$", path.name):
+            try:
+                os.kill(int(writer[1]), 0)
+            except ProcessLookupError:
+                path.unlink(missing_ok=True)
+            except PermissionError:
+                continue
 
 
 def _is_special(path: Path) -> bool:

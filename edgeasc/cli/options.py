@@ -172,6 +172,20 @@ input_options = together(
     ),
 )
 
+
+def _zone(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    from edgeasc.sources.start_time import parse_zone
+
+    return None if text is None else parse_zone(text)
+
+
+zone_option = click.option(
+    "--timezone",
+    metavar="ZONE",
+    callback=_zone,
+    help="The zone of the recorder's clock, such as Europe/Berlin or +10, if a file gives none.",
+)
+
 overwrite_option = click.option(
     "--overwrite",
     is_flag=True,

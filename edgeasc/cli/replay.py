@@ -52,6 +52,11 @@ def command(file: str, realtime: bool, **options: Any) -> None:
     """
     if _URL.match(file):
         raise EdgeascError("replay reads files and pipes: for a stream, use edgeasc listen --url")
+    if options["history"] and not (options["history_start"] or realtime):
+        from edgeasc.cli.batch import Report, start_of
+
+        start = start_of(file, options["timezone"], Report())
+        options["history_start"] = start and start.isoformat()
     if plot := options["plot"]:
         options["plot"] = Output(plot, [fingerprint(file)], overwrite=options["overwrite"])
     play(file, options, realtime=realtime, raw=_raw_format(options))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edgeasc.cli.options import overwrite_option, together
+from edgeasc.cli.options import overwrite_option, together, zone_option
 from edgeasc.errors import EdgeascError, needs_extra
 from edgeasc.sinks import Sink, Stream
 from edgeasc.sinks.stdout import open_stdout
@@ -70,13 +70,14 @@ recording_options = together(
     click.option(
         "--history-start",
         metavar="TIME",
-        help="When the recording began, such as 2026-03-01T06:00. [default: now]",
+        help="When the recording began, such as 2026-03-01T06:00. By default, as it says, or now.",
     ),
     click.option(
         "--plot",
         type=_FILE,
         help="Draw the gammatonegram, scenes, sounds and speech: PNG, SVG or PDF.",
     ),
+    zone_option,
     overwrite_option,
 )
 """The options that make sense for a recording alone."""

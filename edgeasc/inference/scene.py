@@ -95,23 +95,24 @@ class SceneHead:
         span = hop + 1 - self._pool_start
         pools = [self._channels.rows(index, n) for n in (span, min(span, self._counts.recent))]
         summaries = np.array([summarise(rows, self._model.weight_column) for rows in pools])
-        verdicts = self._verdicts(summaries)
+        judged = verdicts(self._model, summaries)
         if len(pools[0]) < self._counts.settle:
             # So little sound shows neither that it is known nor that it is not.
-            verdicts[0][-1] = verdicts[1][-1] = float(steadier.answer != steadier.unknown)
-        changed = steadier.sees_change(verdicts[1], self._unjudged_hops * HOP_SECONDS)
+            judged[0][-1] = judged[1][-1] = float(steadier.answer != steadier.unknown)
+        changed = steadier.sees_change(judged[1], self._unjudged_hops * HOP_SECONDS)
         self._unjudged_hops = 0
         if changed:
             self._pool_start = max(self._pool_start, hop + 1 - self._counts.recent)
-        steadier.follow(verdicts[changed], changed=changed)
-        self._scores = dict(zip(labels, verdicts[changed], strict=False))
+        steadier.follow(judged[changed], changed=changed)
+        self._scores = dict(zip(labels, judged[changed], strict=False))
         self._branches = summaries[int(changed), : len(labels) - 1]
 
-    def _verdicts(self, summaries: Floats) -> list[list[float]]:
-        """The familiarity's odds are scaled so that the model's threshold lies at 0.5."""
-        scores, familiarity = self._model.classifier.run(summaries)
-        threshold, verdicts = self._model.unknown_threshold, scores.tolist()
-        for verdict, familiar in zip(verdicts, familiarity.tolist(), strict=True):
-            taught, untaught = (1 - threshold) * familiar, threshold * (1 - familiar)
-            verdict.append(taught / (taught + untaught) if untaught else 1.0)
-        return verdicts
+
+def verdicts(model: SceneModel, summaries: Floats) -> list[list[float]]:
+    """The familiarity's odds are scaled so that the model's threshold lies at 0.5."""
+    scores, familiarity = model.classifier.run(summaries)
+    threshold, rows = model.unknown_threshold, scores.tolist()
+    for verdict, familiar in zip(rows, familiarity.tolist(), strict=True):
+        taught, untaught = (1 - threshold) * familiar, threshold * (1 - familiar)
+        verdict.append(taught / (taught + untaught) if untaught else 1.0)
+    return rows

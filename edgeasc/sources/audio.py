@@ -76,3 +76,8 @@ def blocks(audio: Audio, seconds: float = 8.0) -> Iterator[Floats]:
     """The rest of `audio`, a block at a time."""
     while len(block := audio.read(block_samples(audio.rate, audio.channels, seconds))):
         yield block
+
+
+def pieces(audio: Audio) -> Iterator[Piece]:
+    """Its `blocks`, each with its position, so that gaps show."""
+    return ((audio.position - len(block), block) for block in blocks(audio))

@@ -51,6 +51,12 @@ class Track:
     rate: int
     channels: int
     stated_seconds: float
+    sample_format: str
+    bits: int
+    """Of a lossless codec's samples, or else 0. So is `bit_rate` where it is not stated."""
+    bit_rate: int
+    has_more_talk: bool
+    """The file has other audio tracks, or subtitles."""
 
 
 @dataclass
@@ -91,13 +97,11 @@ def probe(path: str) -> Track:
 
 @lru_cache(64)
 def _probe(path: str, version: str) -> Track:
-    entries = "format=format_name,nb_streams,duration:stream=index,codec_name,sample_rate,channels"
-    query = ["-select_streams", "a", "-show_entries", f"{entries}:stream_disposition=default"]
     try:
-        with _run("ffprobe", path, [*query, "-of", "json"], []) as output:
-            found: dict[str, Any] = json.load(output)
+        with _run("ffprobe", path, ["-show_format", "-show_streams", "-of", "json"], []) as output:
+            found: dict[str, Any] = json.loads(output.read().decode(errors="replace"))
     except ValueError:
-        raise EdgeascError("it is not audio, or its header is damaged: copy it again") from None
+        raise EdgeascError("it is not audio, or it is damaged: use WAV, FLAC or M4A") from None
     if found["format"]["format_name"] in _PLAYLISTS:
         raise EdgeascError("it is not audio but a playlist: name the files that it lists")
     if not (streams := [each for each in found["streams"] if each.get("channels")]):
@@ -113,6 +117,10 @@ def _probe(path: str, version: str) -> Track:
         int(stream["sample_rate"]),
         stream["channels"],
         float(found["format"].get("duration", 0)),
+        stream.get("sample_fmt", ""),
+        int(stream.get("bits_per_raw_sample", 0)),
+        int(stream.get("bit_rate", 0)),
+        sum(each["codec_type"] in ("audio", "subtitle") for each in found["streams"]) > 1,
     )
 
 

@@ -118,6 +118,24 @@ def read_header(stream: IO[bytes], start: bytes = b"") -> Header | None:
     )
 
 
+def metadata(file: IO[bytes], most_bytes: int) -> dict[bytes, bytes]:
+    """The start of each chunk of a seekable file, before the audio or after it."""
+    chunks: dict[bytes, bytes] = {}
+    file.seek(0)
+    if not START.match(start := file.read(START_BYTES)):
+        return chunks
+    for _ in range(MAX_CHUNKS):
+        if len(head := file.read(8)) < 8:
+            break
+        name, size = struct.unpack(">4sI" if start.startswith(b"RIFX") else "<4sI", head)
+        if name == b"data" and b"ds64" in chunks:
+            size = int.from_bytes(chunks[b"ds64"][8:13], "little")
+        end = file.tell() + size
+        chunks.setdefault(name, file.read(min(size, most_bytes)))
+        file.seek(end + size % 2)
+    return chunks
+
+
 def is_trailer(following: bytes) -> bool:
     """Whether the bytes after the declared end are something other than more audio."""
     return len(following) < TRAILER_BYTES - 1 or _TRAILER.match(following) is not None

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeasc.clips import is_silent
 from edgeasc.engine import Decision, Engine
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.model_file import load_model
 from edgeasc.inference.models import SceneModel, SpeechModel
 from edgeasc.inference.sounding import SILENCE_DBFS
+from edgeasc.recordings.clips import ClipHead, ClipScore, is_silent
 from edgeasc_export.datasets import Recording
 
 
@@ -20,9 +20,8 @@ class ScoredClip(NamedTuple):
 
     recording: Recording
     scores: dict[str, float]
-    """The last ones."""
     answer: str
-    """The last steadied scene that was not silence."""
+    """This and the scores are what `classify` gives for the clip."""
     best_was_right: list[bool]
     """At each decision."""
     answer_was_right: list[bool]
@@ -55,7 +54,7 @@ def score_clips(model: SceneModel, recordings: Sequence[Recording], seconds: flo
     problems = []
     for recording in recordings:
         try:
-            own = [_clip(recording, each) for each in _decisions(engine_at, recording, seconds)]
+            own = [_clip(recording, *each) for each in _decisions(engine_at, recording, seconds)]
         except EdgeascError as error:
             problems.append(str(error))
         else:
@@ -68,9 +67,10 @@ def score_clips(model: SceneModel, recordings: Sequence[Recording], seconds: flo
 
 def _decisions(
     engine_at: Callable[[int], Engine], recording: Recording, seconds: float
-) -> Iterator[list[Decision]]:
+) -> Iterator[tuple[list[Decision], ClipScore | None]]:
     with recording.open() as audio:
         engine, length = engine_at(audio.rate), int(np.ceil(seconds * audio.rate))
+        head = engine.heads["clip"] = ClipHead(engine.overrides.scenes(engine.model))
         is_first = True
         while len(samples := audio.read(length)):
             # What is left before a gap or the end is no whole clip.
@@ -78,10 +78,12 @@ def _decisions(
                 engine.reset()
                 if decisions := engine.push(samples) + engine.flush():
                     is_first = False
-                    yield decisions
+                    yield decisions, head.score()
 
 
-def _clip(recording: Recording, decisions: list[Decision]) -> ScoredClip | None:
+def _clip(
+    recording: Recording, decisions: list[Decision], whole: ClipScore | None
+) -> ScoredClip | None:
     """None if it is silent throughout."""
     answer, label = None, recording.label
     best_was_right, answer_was_right = [], []
@@ -91,6 +93,6 @@ def _clip(recording: Recording, decisions: list[Decision]) -> ScoredClip | None:
             answer = decision.scene
         best_was_right.append(bool(answer) and best_label(scores) == label)
         answer_was_right.append(answer == label)
-    if answer is None:
-        return None
-    return ScoredClip(recording, scores, answer, best_was_right, answer_was_right)
+    return whole and ScoredClip(
+        recording, whole.scores, whole.scene, best_was_right, answer_was_right
+    )

@@ -9,11 +9,11 @@ import numpy as np
 import soxr
 
 from edgeasc.arrays import Floats
-from edgeasc.clips import is_silent
 from edgeasc.engine import Decision, Engine
 from edgeasc.errors import EdgeascError
 from edgeasc.features.pcm import to_mono
 from edgeasc.inference.models import UNKNOWN, SceneModel
+from edgeasc.recordings.clips import is_silent
 from edgeasc.sources.file import blocks
 from edgeasc_export.datasets import Recording
 from edgeasc_export.evaluation.clips import best_label, shipped_speech

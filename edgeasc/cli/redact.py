@@ -1,0 +1,182 @@
+"""`edgeasc redact`."""
+
+import csv
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from edgeasc.cli.batch import Report, expand, jobs_option, start_of
+from edgeasc.cli.options import Number, overwrite_option, zone_option
+from edgeasc.daemon.deciding import Choices, Decider
+from edgeasc.errors import EdgeascError
+from edgeasc.files import Output, fingerprint, remove_abandoned_parts
+from edgeasc.inference.sounding import LOWEST_DBFS
+from edgeasc.recordings import annotations, redaction
+from edgeasc.recordings.analysis import dated
+from edgeasc.recordings.batch import counted, run_batch
+from edgeasc.recordings.journal import Journal
+from edgeasc.recordings.names import distinct_names
+from edgeasc.recordings.silencing import write_silenced
+from edgeasc.recordings.spans import ScoredSpan
+from edgeasc.sources.file import open_audio
+from edgeasc.text import printable, spreadsheet_text
+
+LIST_NAME = "redactions.csv"
+
+
+class Redacted(NamedTuple):
+    spans: list[ScoredSpan]
+    seconds: float
+    copy: str
+    """Its fingerprint."""
+
+
+@dataclass
+class _Redactor:
+    into: Path
+    names: dict[str, str]
+    speech_model: str | None
+    threshold: float
+    margin: float
+    overwrite: bool
+
+    @cached_property
+    def decider(self) -> Decider:
+        choices = Choices(speech_model=self.speech_model, sounds=(), silence_dbfs=LOWEST_DBFS)
+        return Decider.load(choices)
+
+    def __call__(self, path: str) -> Redacted:
+        output = Output(self.into / self.names[path], [fingerprint(path)], overwrite=self.overwrite)
+        with open_audio(path) as audio:
+            if audio.live or path == "-":
+                raise EdgeascError(f"cannot redact {path}: it is read twice, so save it as a file")
+            spans = redaction.find_speech(
+                partial(self.decider.engine, audio.rate),
+                counted(audio),
+                threshold=self.threshold,
+                margin=self.margin,
+            )
+        original = Path(path).stat()
+        with output.writing() as copy:
+            if not original.st_mode & 0o044:
+                copy.chmod(0o600)
+            try:
+                write_silenced(Path(path), copy, spans)
+            except EdgeascError as error:
+                raise EdgeascError(f"cannot redact {path}: {error}") from error
+            os.utime(copy, ns=(original.st_atime_ns, original.st_mtime_ns))
+        return Redacted(spans, audio.position / audio.rate, fingerprint(output.path))
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option(
+    "--into",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help=f"The folder for the copies, and for {LIST_NAME}, which lists what was removed.",
+)
+@click.option("--speech-model", metavar="FILE", help="The speech model. [default: the shipped one]")
+@click.option(
+    "--speech-threshold",
+    type=Number(0, 1, min_open=True),
+    default=redaction.THRESHOLD,
+    show_default=True,
+    metavar="P",
+    help="The probability that counts as speech. A lower one removes more.",
+)
+@click.option(
+    "--margin",
+    type=Number(0.25, 3600),
+    default=redaction.MARGIN_SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="Also remove this much before and after.",
+)
+@zone_option
+@overwrite_option
+@jobs_option
+def command(
+    paths: tuple[str, ...],
+    into: Path,
+    speech_model: str | None,
+    speech_threshold: float,
+    margin: float,
+    timezone: tzinfo | None,
+    overwrite: bool,
+    jobs: int | None,
+) -> None:
+    """Copy recordings with their speech replaced by silence. Folders are searched.
+
+    A file that cannot be copied is named on standard error, and the exit status is then 1. If a
+    run is stopped, the same command goes on from there.
+    """
+    report = Report()
+    names = _copy_names(paths, into, report)
+    redact = _Redactor(into, names, speech_model, speech_threshold, margin, overwrite)
+    redact.decider.try_out()
+    for folder in {into, *((into / name).parent for name in names.values())}:
+        folder.mkdir(parents=True, exist_ok=True)
+        remove_abandoned_parts(folder)
+    listing = Output(into / LIST_NAME, [], overwrite=overwrite)
+
+    settings = [paths, into, speech_threshold, margin, speech_model and fingerprint(speech_model)]
+    journal: Journal[Redacted] = Journal(settings)
+    report.begin(len(names))
+    with ExitStack() as stack:
+        stack.callback(report.clear)
+        batch = run_batch(
+            redact,
+            list(names),
+            journal,
+            jobs=jobs,
+            progress=report.progress,
+            still_holds=lambda path, done: done.copy == fingerprint(into / names[path]),
+        )
+        results = stack.enter_context(batch)
+        listed = stack.enter_context(stack.enter_context(listing.writing()).open("wb"))
+        listed.write(annotations.csv_lines([annotations.CSV_COLUMNS]))
+        copied = set()
+        for path, done in results:
+            if isinstance(done, EdgeascError):
+                report.fail(done)
+                continue
+            spans = dated(done.spans, start_of(path, timezone, report))
+            listed.write(annotations.csv_lines(annotations.csv_rows(names[path], spans)))
+            copied.add(annotations.encoded(spreadsheet_text(names[path])).decode())
+            removed = sum(span.end - span.start for span in spans)
+            report.clear()
+            line = f"{into / names[path]}: removed {removed:.1f} s of {done.seconds:.1f} s"
+            click.echo(printable(line))
+        if listing.path.is_file():  # The copies of earlier runs stay on the list.
+            with listing.path.open(encoding="utf-8", errors="replace", newline="") as earlier:
+                rows = (row for row in csv.reader(earlier) if row[1:2] == ["speech"])
+                listed.write(annotations.csv_lines(row for row in rows if row[0] not in copied))
+    sys.exit(report.failed)
+
+
+def _copy_names(paths: Sequence[str], into: Path, report: Report) -> dict[str, str]:
+    """Each recording's name under `into`. Copies that lie in a searched folder are left out."""
+    target = into.resolve()
+    if any(Path(path).resolve() == target for path in paths):
+        raise EdgeascError(f"the copies would replace the originals in {into}: name another folder")
+    is_searched = any(target.is_relative_to(Path(path).resolve()) for path in paths)
+    found = {
+        file: name
+        for file, name in expand(paths, report)
+        if not (is_searched and Path(file).resolve().is_relative_to(target)) or file in paths
+    }
+    names = distinct_names(list(found), found.values())
+    originals = {Path(file).resolve() for file in names}
+    for name in names.values():
+        if (into / name).resolve() in originals:
+            raise EdgeascError(f"a copy would replace the original {into / name}: change --into")
+    return names
