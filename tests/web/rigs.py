@@ -1,7 +1,6 @@
 """Clients of the server, a room that can be taught in no time, and a real daemon."""
 
 import json
-import time
 from contextlib import contextmanager
 from functools import cache
 from http.client import HTTPConnection
@@ -9,14 +8,13 @@ from http.client import HTTPConnection
 from daemon.rigs import Watched
 from noises import noise
 from prometheus_client.parser import text_string_to_metric_families
-from sinks.rigs import FakeStream, eventually
+from sinks.rigs import eventually
 from toy_models import toy_encoder, toy_scenes, toy_sounds, toy_speech
 
 from benchmarks.sinks.rigs import LOOPBACK
+from benchmarks.web import room
 from edgeasc.daemon.deciding import Choices, Decider
-from edgeasc.events import EventDetector, ModelChange
-from edgeasc.faults import Faults
-from edgeasc.teaching.teacher import Teacher
+from edgeasc.events import ModelChange
 
 TOKEN = "a long enough tøken"
 
@@ -58,24 +56,11 @@ def release(floor=1e-14):
     return Decider(Choices(detail=True), *models)
 
 
-class Room:
-    """A teacher on a real engine, whose audio began `ago` seconds in the past."""
-
-    live, load = True, FakeStream.load
+class Room(room.Room):
+    """It hears noise in the toy models' bands."""
 
     def __init__(self, folder, configured=None, ago=600, name=None):
-        self.name, self.faults, self.configured = name, Faults(), configured or release()
-        self._engine, self._detector = self.configured.engine(16_000), EventDetector()
-        self._origin, self._heard = time.time() - ago, 0
-        self.teacher = Teacher(folder, self)
-        self.sinks = [self.teacher]
-
-    def __getattr__(self, name):
-        return getattr(self._engine, name)
-
-    def swap(self, model=None, sound_model=None):
-        configured = self.configured
-        self._engine.swap(model or configured.model, None, sound_model or configured.sound_model)
+        super().__init__(folder, configured or release(), ago, name)
 
     def reload(self, configured):
         self.configured = configured
@@ -83,24 +68,15 @@ class Room:
 
     def hear(self, band, seconds, gain=1):
         """Returns when it began and ended."""
-        events = self._detector.push(self._engine.push(gain * noise(band, seconds, 0)))
-        for event in events:
-            event.time, event.source = self._origin + event.t, self.name
-        for sink in self.sinks:
-            sink.send(events)
-        self._heard += seconds
-        return self._origin + self._heard - seconds, self._origin + self._heard
+        start = self.now
+        self.play(gain * noise(band, seconds, 0))
+        return start, self.now
 
     def learnt(self, kind="scene"):
         """What the stand-in trainer put into the running model, once it is idle."""
         eventually(lambda: self.teacher.retraining.progress is None)
-        model = self._engine.model if kind == "scene" else self._engine.sound_model
+        model = self.model if kind == "scene" else self.sound_model
         return [tuple(example) for example in model.provenance.get("examples", ())]
-
-    def close(self):
-        if self.sinks:
-            self.sinks = []
-            self.teacher.close()
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """`listen` with every sink on, at 48 kHz in stereo: first with one browser, then with 50 clients.
 
-python -m benchmarks sinks web RECORDING [--seconds 600] [--crowd-seconds 90]
+python -m benchmarks web page RECORDING [--seconds 600] [--crowd-seconds 90]
 
 RECORDING is looped. Give one of a steady place for the count of MQTT messages.
 """
@@ -15,6 +15,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from itertools import pairwise, takewhile
+from typing import Any
 from urllib.request import urlopen
 
 import numpy as np
@@ -33,7 +34,6 @@ from benchmarks.sinks.rigs import (
     free_port,
 )
 from edgeasc.cli.costs import processor
-from edgeasc.events import Event
 from edgeasc.sources.file import read_mono
 from edgeasc.timing import HOP_SECONDS
 
@@ -41,7 +41,7 @@ WARM_UP_SECONDS = 10
 READING, STALLED = 30, 20
 
 
-def watch(events: Iterator[Event], processes: list[psutil.Process], seconds: int) -> str:
+def watch(events: Iterator[dict[str, Any]], processes: list[psutil.Process], seconds: int) -> str:
     began, before = time.monotonic(), sum(map(cpu_seconds, processes))
     seen = list(takewhile(lambda _: time.monotonic() < began + seconds, events))
     percent = 100 * (sum(map(cpu_seconds, processes)) - before) / (time.monotonic() - began)
@@ -92,6 +92,7 @@ def main() -> None:
         url = f"http://{LOOPBACK}:{port}"
         command = [sys.executable, "-m", "edgeasc", "listen", "--device", "pulse"]
         command += ["--web", str(port), "--mqtt", broker.url, "--history", f"{room.folder}/h.db"]
+        command += ["--teach", f"{room.folder}/taught"]
         listen = stack.enter_context(
             subprocess.Popen(command, env=room.environment, stdout=subprocess.PIPE)
         )
