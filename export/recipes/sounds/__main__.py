@@ -1,0 +1,24 @@
+"""Rebuild the shipped sound model, on the encoder of the shipped speech model.
+
+python -m export.recipes.sounds CORPUS edgeasc/models/sounds.easc
+"""
+
+from pathlib import Path
+
+import click
+from edgeasc_export.bank import shipped_encoder
+
+from edgeasc.inference.model_file import save_model
+from export.recipes.sounds.training import fit_model, mix_folds
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("output", type=click.Path(dir_okay=False, path_type=Path))
+def main(corpus: Path, output: Path) -> None:
+    encoder = shipped_encoder()
+    save_model(fit_model(encoder, list(mix_folds(corpus, encoder).values())), output)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+"""Mixtures of the corpus's sounds in rooms: alone, and under talk, music and each other."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from edgeasc_export import augment
+from edgeasc_export.datasets import Recording
+from edgeasc_export.sounds.marking import mark_by_level
+from edgeasc_export.sounds.mixing import (
+    HOP,
+    RATE,
+    excerpt,
+    hear,
+    overlay,
+    segment_levels,
+)
+from edgeasc_export.sounds.passages import PRESENT, UNSURE, Marks, Passage, throughout
+from numpy.random import Generator
+
+from edgeasc.arrays import Floats
+from edgeasc.inference.models import Encoder
+from export.recipes.sounds.labels import (
+    LASTING,
+    ROOM_TONE,
+    SOUNDS,
+    TALK,
+    doubts_about,
+    sound_of,
+)
+
+HOPS = 22
+LENGTH = HOPS * HOP
+# The loudest stem's kind, with its share of the mixtures.
+KINDS = {"sound": 0.40, "other": 0.24, "talk": 0.14, "music": 0.17, "quiet": 0.05}
+# What may lie beside it: the kind, its chance, and the range of its loudness in dB.
+COMPANY = {
+    "sound": (
+        ("talk", 0.2, (-15, 2)),
+        ("music", 0.12, (-15, 0)),
+        ("other", 0.15, (-25, -8)),
+        ("sound", 0.08, (-6, 0)),
+    ),
+    "other": (("talk", 0.2, (-15, 2)), ("music", 0.08, (-15, 0)), ("other", 0.1, (-20, 0))),
+    "talk": (("talk", 0.25, (-10, 0)),),
+    "music": (("talk", 0.2, (-10, 4)),),
+    "quiet": (),
+}
+SYNTHETIC_SHARE = {"alarm": 0.5, "music": 0.2}
+# Under this loudness, a stem is too faint to count for its sound.
+AUDIBLE_DB = -8
+
+
+class Stem(NamedTuple):
+    samples: Floats
+    marks: dict[str, Marks]
+
+
+class Mixer:
+    """Draws mixtures from one set of recordings and rooms."""
+
+    def __init__(
+        self, recordings: Sequence[Recording], rooms: Sequence[Recording], rng: Generator
+    ) -> None:
+        self._rng = rng
+        self._read: Callable[[Recording], Floats] = cache(read_trimmed)
+        self._installation = augment.Installation([each.read(RATE) for each in rooms], 0.75)
+        self._by_label: dict[str, list[Recording]] = defaultdict(list)
+        for each in recordings:
+            self._by_label[sound_of(each.label) or each.label].append(each)
+        self._sounds = [each for each in SOUNDS if each in self._by_label and each != "music"]
+        self._others = sorted(set(self._by_label) - {*SOUNDS, TALK})
+
+    def passage(self, encoder: Encoder, group: str) -> Passage:
+        rng = self._rng
+        kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
+        stems = [(self._stem(kind), 0.0)]
+        for other, chance, loudness in COMPANY[kind]:
+            if rng.random() < chance:
+                stems.append((self._stem(other), rng.uniform(*loudness)))
+        if rng.random() < 0.85:
+            stems.append((self._stem("quiet"), rng.uniform(-50, -15)))
+        marks: dict[str, Marks] = {}
+        for stem, db in stems:
+            for label, own in stem.marks.items():
+                faint = db < AUDIBLE_DB
+                own = np.where(own == PRESENT, UNSURE, own) if faint else own
+                other_marks = marks.get(label, own)
+                marks[label] = np.where(
+                    own == PRESENT, own, np.where(other_marks, other_marks, own)
+                )
+        mixture = overlay([(stem.samples, db) for stem, db in stems], rng)
+        heard = self._installation(mixture, RATE, rng)
+        return hear(encoder, heard, group=group, marks=marks, kind=kind)
+
+    def _stem(self, kind: str) -> Stem:
+        rng = self._rng
+        match kind:
+            case "sound":
+                return self._sound(str(rng.choice(self._sounds)))
+            case "music":
+                return self._sound("music")
+            case "talk":
+                return Stem(self._played(TALK, loop=True), {})
+            case "quiet" if ROOM_TONE in self._by_label and rng.random() < 0.3:
+                return Stem(self._played(ROOM_TONE, loop=True), {})
+            case "quiet":
+                return Stem(augment.hiss(LENGTH, rng), {})
+        sizes = np.sqrt([len(self._by_label[label]) for label in self._others])
+        label = str(rng.choice(self._others, p=sizes / sizes.sum()))
+        unsure = throughout(UNSURE, HOPS)
+        samples = self._played(label, loop=rng.random() < 0.6)
+        return Stem(samples, dict.fromkeys(doubts_about(label), unsure))
+
+    def _sound(self, sound: str) -> Stem:
+        rng = self._rng
+        if rng.random() < SYNTHETIC_SHARE.get(sound, 0):
+            samples = (augment.beeps if sound == "alarm" else augment.music)(LENGTH, rng)
+        else:
+            samples = self._played(sound, loop=sound in LASTING)
+        return Stem(samples, {sound: mark_by_level(segment_levels(samples))})
+
+    def _played(self, label: str, *, loop: bool) -> Floats:
+        """Part of a recording, at times faster or slower. A large group gets less than its due."""
+        rng, recordings = self._rng, self._by_label[label]
+        sizes = Counter(each.group for each in recordings)
+        weights = np.array([sizes[each.group] ** -0.6 for each in recordings])
+        samples = self._read(recordings[rng.choice(len(weights), p=weights / weights.sum())])
+        if rng.random() < 0.7:
+            most = 1.35 if label == "music" else 1.18
+            part = excerpt(samples, min(len(samples), int(most * LENGTH)), rng, loop=False)
+            samples = augment.change_speed(part, augment.log_uniform(rng, 1 / most, most))
+        return excerpt(samples, LENGTH, rng, loop=loop)
+
+
+def read_trimmed(recording: Recording) -> Floats:
+    """Without the digital silence that pads many clips."""
+    samples = recording.read(RATE)
+    loud = np.flatnonzero(np.abs(samples) >= np.abs(samples).max() / 1000)
+    return samples[loud[0] : loud[-1] + 1]
