@@ -78,3 +78,19 @@ def test_noise_suppression_takes_more_from_hiss_than_from_a_short_tone():
     )
     assert tone < 0.5
     assert hiss > 3
+
+
+@pytest.mark.parametrize("exponent", [0, 1, 2])
+def test_coloured_noise_has_its_slope(exponent):
+    hz, power = signal.welch(
+        augment.coloured_noise(10 * RATE, np.random.default_rng(0), exponent=exponent), RATE
+    )
+    slope = np.polyfit(np.log(hz[8:-1]), np.log(power[8:-1]), 1)[0]
+    assert slope == pytest.approx(-exponent, abs=0.1)
+
+
+def test_a_room_decays_in_its_stated_time():
+    response = augment.room_response(RATE, np.random.default_rng(0), rt60=0.6, direct_db=0)
+    bass = signal.sosfilt(signal.butter(4, 800, fs=RATE, output="sos"), response)
+    left_db = 10 * np.log10(np.cumsum(bass[::-1] ** 2)[::-1])
+    assert (left_db[RATE // 10] - left_db[4 * RATE // 10]) == pytest.approx(30, abs=4)

@@ -9,11 +9,11 @@ from edgeasc_export.speech.scoring import hop_probabilities, per_hop
 from sklearn.metrics import roc_auc_score
 from support import run, shared
 
-from benchmarks.speech.corpus import recordings
 from benchmarks.speech.sets import meetings, steady_noises
 from edgeasc import Engine
 from edgeasc.inference.model_file import SHIPPED
 from edgeasc.sources.file import find_audio, read_mono
+from export.recipes.corpus import unseen
 
 RATE = 16_000
 ENGINE = Engine()
@@ -42,8 +42,8 @@ def in_quiet(samples):
     return padded + augment.at_level(noise, -50)
 
 
-def test_it_is_small():
-    assert (SHIPPED / "speech.easc").stat().st_size < 600_000
+def test_the_shipped_models_are_small():
+    assert sum(path.stat().st_size for path in SHIPPED.glob("*.easc")) < 8_000_000
 
 
 def test_meetings_are_ranked_as_people_labelled_them():
@@ -58,7 +58,7 @@ def test_meetings_are_ranked_as_people_labelled_them():
     ("name", "sung", "most"), [("esc50", None, 0.02), ("music", "no", 0.03), ("music", "yes", 0.1)]
 )
 def test_other_sounds_seldom_pass_for_speech(name, sung, most):
-    rows = recordings(shared("corpus"), name, held_out=True)
+    rows = unseen(shared("corpus"), name)
     clips = (read_mono(row.path, RATE) for row in rows if row.columns.get("sung") == sung)
     assert np.mean(probabilities(clips) >= 0.5) <= most
 

@@ -107,7 +107,7 @@ def test_a_long_pause_is_not_taken_for_speech(talk):
     recording = noise("low", 60, 0) / 100
     recording[: len(sentence)] += sentence
     soundfile.write(talk / "long.wav", recording, RATE)
-    sounds, _ = folders.read_sounds([talk / "long.wav"], "speech", np.random.default_rng(0))
+    sounds, _ = folders.read_folder([talk / "long.wav"], "speech", np.random.default_rng(0))
     assert len(sounds.pieces) == 3
     marked = sum(each.active.sum() for each in sounds.utterances()) / 40
     assert 0.5 < marked / (len(sentence) / RATE) <= 1
@@ -115,8 +115,8 @@ def test_a_long_pause_is_not_taken_for_speech(talk):
 
 def test_memory_is_bounded_and_no_file_is_on_both_sides(other, monkeypatch):
     rng = np.random.default_rng(0)
-    trained, tested = folders.read_sounds(find_audio(other), "other", rng)[0].split(rng)
+    trained, tested = folders.read_folder(find_audio(other), "other", rng)[0].split(rng)
     assert (len(trained.paths), len(tested.paths)) == (5, 1)
     assert not set(trained.paths) & set(tested.paths)
     monkeypatch.setattr(folders, "MAX_HOURS", 10 / 3600)
-    assert 5 < folders.read_sounds(find_audio(other), "other", rng)[0].seconds <= 10
+    assert 5 < folders.read_folder(find_audio(other), "other", rng)[0].seconds <= 10

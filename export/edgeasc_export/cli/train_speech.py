@@ -15,13 +15,13 @@ from edgeasc.inference.models import SpeechModel
 from edgeasc.text import duration_text, printable, table
 from edgeasc_export.cli.dataset_messages import tell
 from edgeasc_export.sparse_gp.training import train_sparse_gp
-from edgeasc_export.speech.folders import ONE_FILE_IN, Sounds, as_sources, audio_files, read_sounds
+from edgeasc_export.speech.folders import ONE_FILE_IN, Folder, audio_files, read_folder
 from edgeasc_export.speech.scoring import false_speech, speech_found
 from edgeasc_export.speech.training import MAX_MIXED_HOURS, train_detector
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 # By default, so many hours of mixtures for an hour of recordings, within these bounds.
-MIXED_HOURS_AN_HOUR, USUAL_HOURS = 30, (4, 100)
+MIXED_HOURS_AN_HOUR, USUAL_HOURS = 10, (1, 10)
 
 
 @click.command()
@@ -40,7 +40,7 @@ MIXED_HOURS_AN_HOUR, USUAL_HOURS = 30, (4, 100)
 @click.option(
     "--from-scratch",
     is_flag=True,
-    help="Learn from these folders alone, as sparse-gp does, instead of adapting the default.",
+    help="Fit the head on these folders alone, instead of adapting the shipped one.",
 )
 @click.option(
     "--hours",
@@ -70,8 +70,8 @@ def command(
         raise EdgeascError("--hours is for the default method: leave it out with sparse-gp")
     rng = np.random.default_rng(seed)
     speech_files, other_files = audio_files(speech, other)
-    spoken, speech_problems = read_sounds(speech_files, "speech", rng)
-    others, other_problems = read_sounds(other_files, "non-speech", rng)
+    spoken, speech_problems = read_folder(speech_files, "speech", rng)
+    others, other_problems = read_folder(other_files, "non-speech", rng)
     problems = speech_problems + other_problems
     read = f"Read {_amount(spoken)} of speech and {_amount(others)} of other sounds."
     tell([read], problems)
@@ -83,8 +83,10 @@ def command(
         recorded = (spoken.seconds + others.seconds) / 3600
         hours = hours or float(np.clip(MIXED_HOURS_AN_HOUR * recorded, *USUAL_HOURS))
         tell([f"Making {hours:.1f} h of mixtures to learn from."])
-        sources = as_sources(spoken, others)
-        model = train_detector(sources, hours=hours, seed=seed, adapt=not from_scratch)
+        if not (utterances := list(spoken.utterances())):
+            raise EdgeascError("the speech files hold only clicks: add some seconds of talk")
+        sounds = [piece.samples for piece in others.pieces]
+        model = train_detector(utterances, sounds, hours=hours, seed=seed, adapt=not from_scratch)
     with model_file.writing() as partial:
         save_model(model, partial)
 
@@ -94,12 +96,12 @@ def command(
     sys.exit(bool(problems))
 
 
-def _amount(sounds: Sounds) -> str:
+def _amount(sounds: Folder) -> str:
     files = len(sounds.paths)
     return f"{duration_text(sounds.seconds)} ({files} file{'s' * (files != 1)})"
 
 
-def _results(model: SpeechModel, speech: Sounds, others: Sounds) -> str:
+def _results(model: SpeechModel, speech: Folder, others: Folder) -> str:
     if not (speech.pieces or others.pieces):
         return f"Not tested: that takes {ONE_FILE_IN} files of like length in a folder."
     rows = [["On the files set aside", "speech found", "false speech"]]

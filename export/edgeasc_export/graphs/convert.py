@@ -102,14 +102,18 @@ def to_onnx(
 
 
 def checked_graph(
-    serialised: bytes, inputs: Mapping[str, Floats], expected: Mapping[str, np.ndarray]
+    serialised: bytes,
+    inputs: Mapping[str, Floats],
+    expected: Mapping[str, np.ndarray],
+    states: Mapping[str, Floats] | None = None,
 ) -> Graph:
     """Compare a graph with scikit-learn's outputs, and give it a test vector.
 
-    The first input has one row an example; any other is a state.
+    Each of `inputs` has one row an example.
     """
     session = open_session(serialised)
     feed = {name: np.asarray(value, np.float32) for name, value in inputs.items()}
+    feed |= states or {}
     for name, got in zip(expected, session.run(list(expected), feed), strict=True):
         wanted = expected[name]
         if got.shape != wanted.shape or not np.allclose(got, wanted, TOLERANCE, TOLERANCE):
@@ -117,8 +121,7 @@ def checked_graph(
                 f"ONNX Runtime's {name!r} differs from scikit-learn's, so no model was written: "
                 "try another release of onnxruntime"
             )
-    first = next(iter(feed))
-    feed[first] = feed[first][:2]
+    feed |= {name: feed[name][:2] for name in inputs}
     return Graph(
         serialised, feed, dict(zip(expected, session.run(list(expected), feed), strict=True))
     )
@@ -128,6 +131,5 @@ def export_graph(
     estimator: Any, inputs: Mapping[str, Floats], expected: Mapping[str, np.ndarray]
 ) -> Graph:
     """Convert `estimator`, and check that it maps `inputs` to what scikit-learn does."""
-    shapes: dict[str, list[int | None]] = {name: list(x.shape) for name, x in inputs.items()}
-    next(iter(shapes.values()))[0] = None
+    shapes = {name: (None, *x.shape[1:]) for name, x in inputs.items()}
     return checked_graph(to_onnx(estimator, shapes, list(expected)), inputs, expected)

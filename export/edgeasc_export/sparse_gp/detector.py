@@ -67,7 +67,7 @@ class Detector:
         expected = {"speech": self.probabilities(frames)}
         expected |= {f"next_{name}": state for name, state in states.items()}
         serialised = to_onnx(self, shapes, [*expected, "latent_mean", "latent_variance"])
-        return checked_graph(serialised, {"frames": frames, **blank}, expected)
+        return checked_graph(serialised, {"frames": frames}, expected, blank)
 
 
 @converter(Detector)

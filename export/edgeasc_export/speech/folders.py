@@ -18,7 +18,6 @@ from edgeasc.features.pcm import to_mono
 from edgeasc.inference.sounding import SILENCE_DBFS
 from edgeasc.sources.file import blocks, find_audio, open_audio
 from edgeasc.timing import HOP_SECONDS
-from edgeasc_export.speech.mixtures import Sources
 from edgeasc_export.speech.utterances import (
     FRAMES_PER_SECOND,
     RATE,
@@ -41,7 +40,9 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sounds:
+class Folder:
+    """What was read of one."""
+
     pieces: list[Piece]
 
     @property
@@ -61,22 +62,14 @@ class Sounds:
                 if (part := active[start : start + frames]).any():
                     yield Utterance(samples[start * STEP :][: len(part) * STEP], part)
 
-    def split(self, rng: Generator) -> tuple["Sounds", "Sounds"]:
+    def split(self, rng: Generator) -> tuple["Folder", "Folder"]:
         """The files to train on, and one in `ONE_FILE_IN` to test on if they can be spared."""
         paths = self.paths
         tested = {paths[i] for i in rng.permutation(len(paths))[: len(paths) // ONE_FILE_IN]}
-        test = Sounds([piece for piece in self.pieces if piece.path in tested])
+        test = Folder([piece for piece in self.pieces if piece.path in tested])
         if test.seconds > self.seconds / 2:
-            return self, Sounds([])
-        return Sounds([piece for piece in self.pieces if piece.path not in tested]), test
-
-
-def as_sources(speech: Sounds, others: Sounds) -> Sources:
-    utterances = list(speech.utterances())
-    if not utterances:
-        raise EdgeascError("the speech files hold only clicks: add some seconds of talk")
-    sounds = [piece.samples for piece in others.pieces]
-    return Sources(speech=utterances, events=sounds, ambience=sounds, music=sounds)
+            return self, Folder([])
+        return Folder([piece for piece in self.pieces if piece.path not in tested]), test
 
 
 def audio_files(speech: Path, other: Path) -> tuple[list[Path], list[Path]]:
@@ -101,7 +94,7 @@ def _pieces(path: Path) -> Iterator[Piece]:
                     yield Piece(path, samples)
 
 
-def read_sounds(paths: Sequence[Path], name: str, rng: Generator) -> tuple[Sounds, list[str]]:
+def read_folder(paths: Sequence[Path], name: str, rng: Generator) -> tuple[Folder, list[str]]:
     """The pieces that hold sound, and a line for each file that could not be read.
 
     Of more than `MAX_HOURS`, a fair draw is kept, so memory does not grow with the folder.
@@ -121,7 +114,7 @@ def read_sounds(paths: Sequence[Path], name: str, rng: Generator) -> tuple[Sound
         except OSError as error:
             problems[path] = f"{path}: {error.strerror}"
     in_order = sorted(drawn, key=lambda entry: entry[1])
-    sounds = Sounds([piece for _, _, piece in in_order if piece.path not in problems])
+    sounds = Folder([piece for _, _, piece in in_order if piece.path not in problems])
     if sounds.seconds < LEAST_SECONDS:
         cause = next(iter(problems.values()), "add recordings that are not silent")
         raise EdgeascError(f"the {name} files hold under {LEAST_SECONDS} s of sound: {cause}")

@@ -5,7 +5,7 @@ import numpy as np
 from edgeasc.arrays import Floats
 from edgeasc.engine import Engine
 from edgeasc.timing import HOPS_PER_SECOND
-from edgeasc_export.speech.folders import Sounds
+from edgeasc_export.speech.folders import Folder
 from edgeasc_export.speech.utterances import RATE, STEP
 
 HOP = RATE // HOPS_PER_SECOND
@@ -21,7 +21,7 @@ def hop_probabilities(engine: Engine, samples: Floats) -> np.ndarray:
     return np.array([each.speech_prob for each in engine.push(samples) + engine.flush()])
 
 
-def speech_found(engine: Engine, speech: Sounds) -> float | None:
+def speech_found(engine: Engine, speech: Folder) -> float | None:
     """The share of the hops that are mostly speech, by their level, which are called so."""
     scores = [
         hop_probabilities(engine, samples)[per_hop(np.repeat(active, STEP)) >= 0.5]
@@ -30,7 +30,7 @@ def speech_found(engine: Engine, speech: Sounds) -> float | None:
     return _share(engine, scores)
 
 
-def false_speech(engine: Engine, others: Sounds) -> float | None:
+def false_speech(engine: Engine, others: Folder) -> float | None:
     return _share(engine, [hop_probabilities(engine, piece.samples) for piece in others.pieces])
 
 

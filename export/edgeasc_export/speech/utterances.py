@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 from scipy import ndimage, signal
 
 from edgeasc.arrays import Floats
-from edgeasc.features.gammatone import Gammatone
 from edgeasc_export.augment import POWER_FLOOR
 
-FRONT_END = Gammatone()
-RATE, STEP = FRONT_END.rate, FRONT_END.step
+RATE, STEP = 16_000, 400
 FRAMES_PER_SECOND = RATE // STEP
+TURN_PAUSE_SECONDS = 1.25
 SPEECH_RANGE_DB, OVER_FLOOR_DB = 30, 10
 
 Flags = NDArray[np.bool_]

@@ -7,12 +7,7 @@ Speech is put through the same process, so that its artefacts say nothing about 
 from functools import cache
 
 import numpy as np
-from numpy.random import Generator
-from numpy.typing import NDArray
-from scipy import fft, ndimage, signal
-
-from edgeasc.arrays import Floats
-from edgeasc_export.augment import POWER_FLOOR, equalise, log_uniform
+from edgeasc_export.augment import POWER_FLOOR, change_speed, equalise, log_uniform
 from edgeasc_export.speech.utterances import (
     FRAMES_PER_SECOND,
     RATE,
@@ -22,6 +17,11 @@ from edgeasc_export.speech.utterances import (
     frame_power,
     marked,
 )
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy import fft, ndimage, signal
+
+from edgeasc.arrays import Floats
 
 Curve = NDArray[np.float64]
 
@@ -109,6 +109,14 @@ def intone(utterance: Utterance, rng: Generator) -> Utterance:
     tune *= np.exp(0.015 * _wander(len(old), rng, over=3))
     samples = _overlap_add(utterance.samples, pitch, voiced, source, np.clip(tune, 60, 550))
     return marked(samples, utterance.active[old])
+
+
+def transpose(utterance: Utterance, factor: float) -> Utterance:
+    """With pitch and formants `factor` times as high, at the same pace: a child, or a giant."""
+    pitch, voiced = track_pitch(utterance.samples)
+    source = _source_frames(np.full(len(pitch), factor))
+    slowed = _overlap_add(utterance.samples, pitch, voiced, source, pitch[source.astype(int)])
+    return marked(change_speed(slowed, factor), utterance.active)
 
 
 def whisper(utterance: Utterance, rng: Generator) -> Utterance:

@@ -1,0 +1,1 @@
+"""The recipe that distils the encoder. No other code uses PyTorch."""
