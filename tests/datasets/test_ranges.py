@@ -141,12 +141,13 @@ def test_each_second_keeps_the_shortest_scene_that_covers_it(spans):
         assert found == [row.label for row in shortest]
 
 
-def test_of_two_programs_files_the_one_saved_last_is_read(load, tmp_path):
-    load("a.Table.1.selections.txt", RAVEN)
-    os.utime(tmp_path / "a.Table.1.selections.txt", (0, 0))
-    dataset = load("a.labels.txt", TRACK.replace("park", "garden"))
+@pytest.mark.parametrize("first", ["a.labels.txt", "a.Table.1.selections.txt"])
+def test_of_two_copies_of_a_timeline_the_one_saved_last_is_read(load, tmp_path, first):
+    load(first, FORMS[first])
+    os.utime(tmp_path / first, (0, 0))
+    dataset = load("a.txt", TRACK.replace("park", "garden"))
     assert dataset.labels == ["garden", "light rain"]
-    assert "a.labels.txt is read" in dataset.notes[0]
+    assert "a.txt is read" in dataset.notes[0]
 
 
 def test_a_raven_table_of_several_files_counts_from_each_file_s_start(load, clip, tmp_path):

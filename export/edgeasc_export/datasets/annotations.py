@@ -140,11 +140,11 @@ def _recording(
 
 
 def _latest(file: Path, by_text: dict[Path, list[Recording]], notes: list[str]) -> list[Recording]:
-    """`classify` can write a timeline for both programs. The one saved last was corrected."""
+    """Of a timeline's several copies, the one saved last was corrected. Raven's tables add up."""
     newest = max(by_text, key=lambda text: text.stat().st_mtime_ns)
-    used = [text for text in by_text if _is_raven(text) == _is_raven(newest)]
+    used = list(filter(_is_raven, by_text)) if _is_raven(newest) else [newest]
     ranges = [each for text in used for each in by_text[text]]
-    if passed := [text.name for text in by_text if text not in used]:
+    if passed := [text.name for text, own in by_text.items() if not set(own) <= set(ranges)]:
         notes.append(f"{file.name}: {newest.name} is read, as it is newer than {listed(passed)}")
     return ranges
 
