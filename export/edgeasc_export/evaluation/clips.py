@@ -10,7 +10,6 @@ from edgeasc.engine import Decision, Engine
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.model_file import load_model
 from edgeasc.inference.models import SceneModel, SpeechModel
-from edgeasc.inference.sounding import SILENCE_DBFS
 from edgeasc.recordings.clips import ClipHead, ClipScore, is_silent
 from edgeasc_export.datasets import Recording
 
@@ -49,12 +48,12 @@ def shipped_speech() -> SpeechModel:
 
 def score_clips(model: SceneModel, recordings: Sequence[Recording], seconds: float) -> ClipResults:
     """Consecutive whole clips of `seconds`, or all of a recording that is shorter than one."""
-    engine_at = cache(partial(Engine, model, shipped_speech(), pool=seconds))
+    engine_at = cache(partial(Engine, model, shipped_speech(), pool=seconds, sounds=[]))
     clips: list[ScoredClip | None] = []
     problems = []
     for recording in recordings:
         try:
-            own = [_clip(recording, *each) for each in _decisions(engine_at, recording, seconds)]
+            own = list(_clips(engine_at, recording, seconds))
         except EdgeascError as error:
             problems.append(str(error))
         else:
@@ -65,9 +64,9 @@ def score_clips(model: SceneModel, recordings: Sequence[Recording], seconds: flo
     return ClipResults(sounding, len(clips) - len(sounding), problems)
 
 
-def _decisions(
+def _clips(
     engine_at: Callable[[int], Engine], recording: Recording, seconds: float
-) -> Iterator[tuple[list[Decision], ClipScore | None]]:
+) -> Iterator[ScoredClip | None]:
     with recording.open() as audio:
         engine, length = engine_at(audio.rate), int(np.ceil(seconds * audio.rate))
         head = engine.heads["clip"] = ClipHead(engine.overrides.scenes(engine.model))
@@ -78,18 +77,18 @@ def _decisions(
                 engine.reset()
                 if decisions := engine.push(samples) + engine.flush():
                     is_first = False
-                    yield decisions, head.score()
+                    yield _clip(recording, decisions, head.score(), engine.silence_dbfs)
 
 
 def _clip(
-    recording: Recording, decisions: list[Decision], whole: ClipScore | None
+    recording: Recording, decisions: list[Decision], whole: ClipScore | None, silence_dbfs: float
 ) -> ScoredClip | None:
     """None if it is silent throughout."""
     answer, label = None, recording.label
     best_was_right, answer_was_right = [], []
     for decision in decisions:
         scores = decision.scene_scores
-        if not is_silent(decision, SILENCE_DBFS):
+        if not is_silent(decision, silence_dbfs):
             answer = decision.scene
         best_was_right.append(bool(answer) and best_label(scores) == label)
         answer_was_right.append(answer == label)

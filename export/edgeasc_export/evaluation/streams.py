@@ -77,7 +77,7 @@ class StreamScorer:
 def score_stream(model: SceneModel, recordings: Sequence[Recording], seed: int) -> StreamResults:
     """Play each recording once, and change the label as often as there is another one."""
     rate = max(channel.features.front_end.rate for channel in model.channels)
-    engine = Engine(model, shipped_speech(), rate)
+    engine = Engine(model, shipped_speech(), rate, sounds=[])
     scorer, random = StreamScorer(engine.pool), np.random.default_rng(seed)
     waiting = defaultdict(list)
     for index in random.permutation(len(recordings)):
