@@ -36,7 +36,7 @@ class Output:
         private: bool = False,
     ) -> None:
         self.path, self._overwrite, self._private = path, overwrite, private
-        self._inputs = {
+        self.inputs = {
             os.path.realpath(each) if isinstance(each, Path) else each for each in inputs
         }
         if path.is_dir():
@@ -45,7 +45,7 @@ class Output:
             raise EdgeascError(f"cannot write {path}: it is read-only; give another name")
         if not _is_special(path) and not os.access(path.parent, os.W_OK):
             raise EdgeascError(f"cannot write {path}: its folder is missing or read-only")
-        if path.is_file() and {os.path.realpath(path), fingerprint(path)} & self._inputs:
+        if path.is_file() and {os.path.realpath(path), fingerprint(path)} & self.inputs:
             raise EdgeascError(f"that would overwrite {path}, which is an input: give another name")
         if objection := self._objection():
             raise EdgeascError(
@@ -73,7 +73,7 @@ class Output:
             return None
         receipts = self._receipts()
         if (inputs := receipts.get(_version(self.path))) is not None:
-            return None if self._inputs >= set(inputs) else "was made from other input"
+            return None if self.inputs >= set(inputs) else "was made from other input"
         if not self.path.stat().st_size:  # As mktemp leaves it.
             return None
         return "has changed since edgeasc wrote it" if receipts else "holds other work"
@@ -91,7 +91,7 @@ class Output:
         with suppress(OSError):  # Without a receipt, the next run asks for --overwrite.
             make_private_folder((path := _receipt_path(self.path)).parent)
             new = path.with_suffix(".new")
-            new.write_text(json.dumps(receipts | {version: sorted(self._inputs)}))
+            new.write_text(json.dumps(receipts | {version: sorted(self.inputs)}))
             new.replace(path)
 
 

@@ -24,9 +24,8 @@ class Report:
     def __init__(self) -> None:
         self.failed = False
         self._notes: set[str] = set()
-        self._files = 0
-        self._shown = 0.0
-        self._marks: list[tuple[int, float]] = []
+        self._files = self._resumed = 0
+        self._began = self._shown = 0.0
 
     def fail(self, error: object) -> None:
         self.failed = True
@@ -38,19 +37,20 @@ class Report:
             self.clear()
             click.echo(printable(text), err=True)
 
-    def begin(self, files: int) -> None:
-        self._files, self._shown = files, time.monotonic()
+    def begin(self, files: int, resumed: int) -> None:
+        self._files, self._resumed = files, resumed
+        self._began = self._shown = time.monotonic()
+        if resumed:
+            self.note(f"Resuming a run that was stopped after {resumed:,} of {files:,} files.")
 
-    def progress(self, files: int, seconds: float) -> None:
-        now = time.monotonic()
-        if not self._marks or not seconds:  # The files of a stopped run took no time.
-            self._marks = [(files, now)]
+    def show(self, files: int, seconds: float) -> None:
+        now, done = time.monotonic(), self._resumed + files
         if now - self._shown < 0.25 or not sys.stderr.isatty():
             return
-        ((first, began),), self._shown = self._marks, now
-        line = f"{files:,} of {self._files:,} files, {duration_text(seconds)} of audio"
-        if files > first:
-            left = (now - began) / (files - first) * (self._files - files)
+        self._shown = now
+        line = f"{done:,} of {self._files:,} files, {duration_text(seconds)} of audio"
+        if files:
+            left = (now - self._began) / files * (self._files - done)
             line += f", about {duration_text(left)} left"
         click.echo(f"\r\x1b[K{line}", nl=False, err=True)
 

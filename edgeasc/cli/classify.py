@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -23,6 +22,9 @@ from edgeasc.recordings.journal import Journal
 from edgeasc.recordings.rows import ROW_FORMATS
 from edgeasc.recordings.span_files import SpanFiles
 from edgeasc.sources.file import open_audio
+
+if TYPE_CHECKING:
+    from edgeasc.recordings.days import DaysPlot
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -87,17 +89,17 @@ def command(
         report.fail(refusal)
     models = (choices.model, choices.speech_model, choices.sound_model)
     journal: Journal[Analysis] = Journal([paths, choices, [fingerprint(x) for x in models if x]])
-    report.begin(len(files))
-    with ExitStack() as stack:
-        stack.callback(report.clear)
-        batch = run_batch(classify, files, journal, jobs=jobs, progress=report.progress)
-        results = stack.enter_context(batch)
-        write_spans = stack.enter_context(span_files.writing())
-        row_format = row_format or ("table" if sys.stdout.isatty() else "json")
-        write_row = ROW_FORMATS[row_format](labels)
+    wholes = [*span_files.wholes, *([days.output] if days else [])]
+    with (
+        run_batch(classify, files, journal, jobs=jobs, progress=report) as results,
+        span_files.writing() as write_spans,
+    ):
+        write_row = ROW_FORMATS[row_format or ("table" if sys.stdout.isatty() else "json")](labels)
         for path, analysis in results:
             if isinstance(analysis, EdgeascError):
                 report.fail(analysis)
+                for output in wholes:  # So that a run with this file mended may replace them.
+                    output.inputs.discard(fingerprint(path))
                 continue
             if sys.stdout.isatty():
                 report.clear()
@@ -110,7 +112,9 @@ def command(
     sys.exit(report.failed)
 
 
-def _days_plot(path: Path, starts: dict[str, Any], overwrite: bool, report: Report) -> Any:
+def _days_plot(
+    path: Path, starts: dict[str, datetime | None], overwrite: bool, report: Report
+) -> "DaysPlot":
     with needs_extra("train", "--plot"):
         from edgeasc.recordings.days import DaysPlot
 

@@ -1,10 +1,8 @@
 """`edgeasc redact`."""
 
-import csv
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property, partial
@@ -19,15 +17,16 @@ from edgeasc.daemon.deciding import Choices, Decider
 from edgeasc.errors import EdgeascError
 from edgeasc.files import Output, fingerprint, remove_abandoned_parts
 from edgeasc.inference.sounding import LOWEST_DBFS
-from edgeasc.recordings import annotations, redaction
+from edgeasc.recordings import redaction
 from edgeasc.recordings.analysis import dated
 from edgeasc.recordings.batch import counted, run_batch
 from edgeasc.recordings.journal import Journal
 from edgeasc.recordings.names import distinct_names
 from edgeasc.recordings.silencing import write_silenced
+from edgeasc.recordings.span_files import updating
 from edgeasc.recordings.spans import ScoredSpan
 from edgeasc.sources.file import open_audio
-from edgeasc.text import printable, spreadsheet_text
+from edgeasc.text import printable
 
 LIST_NAME = "redactions.csv"
 
@@ -74,6 +73,9 @@ class _Redactor:
                 raise EdgeascError(f"cannot redact {path}: {error}") from error
             os.utime(copy, ns=(original.st_atime_ns, original.st_mtime_ns))
         return Redacted(spans, audio.position / audio.rate, fingerprint(output.path))
+
+    def is_there(self, path: str, done: Redacted) -> bool:
+        return done.copy == fingerprint(self.into / self.names[path])
 
 
 @click.command()
@@ -130,36 +132,21 @@ def command(
 
     settings = [paths, into, speech_threshold, margin, speech_model and fingerprint(speech_model)]
     journal: Journal[Redacted] = Journal(settings)
-    report.begin(len(names))
-    with ExitStack() as stack:
-        stack.callback(report.clear)
-        batch = run_batch(
-            redact,
-            list(names),
-            journal,
-            jobs=jobs,
-            progress=report.progress,
-            still_holds=lambda path, done: done.copy == fingerprint(into / names[path]),
-        )
-        results = stack.enter_context(batch)
-        listed = stack.enter_context(stack.enter_context(listing.writing()).open("wb"))
-        listed.write(annotations.csv_lines([annotations.CSV_COLUMNS]))
-        copied = set()
+    with (
+        run_batch(
+            redact, list(names), journal, jobs=jobs, progress=report, still_holds=redact.is_there
+        ) as results,
+        updating(listing) as list_removed,
+    ):
         for path, done in results:
             if isinstance(done, EdgeascError):
                 report.fail(done)
                 continue
-            spans = dated(done.spans, start_of(path, timezone, report))
-            listed.write(annotations.csv_lines(annotations.csv_rows(names[path], spans)))
-            copied.add(annotations.encoded(spreadsheet_text(names[path])).decode())
-            removed = sum(span.end - span.start for span in spans)
+            list_removed(names[path], dated(done.spans, start_of(path, timezone, report)))
+            removed = sum(span.end - span.start for span in done.spans)
             report.clear()
             line = f"{into / names[path]}: removed {removed:.1f} s of {done.seconds:.1f} s"
             click.echo(printable(line))
-        if listing.path.is_file():  # The copies of earlier runs stay on the list.
-            with listing.path.open(encoding="utf-8", errors="replace", newline="") as earlier:
-                rows = (row for row in csv.reader(earlier) if row[1:2] == ["speech"])
-                listed.write(annotations.csv_lines(row for row in rows if row[0] not in copied))
     sys.exit(report.failed)
 
 

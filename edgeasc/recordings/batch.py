@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import c_double
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from edgeasc.errors import EdgeascError
 from edgeasc.recordings.journal import Journal, Result
@@ -14,6 +14,16 @@ from edgeasc.sources.audio import Audio, Piece, pieces
 
 _job: Callable[[str], Any]
 _note_read: Callable[[float], None] | None = None
+
+
+class Progress(Protocol):
+    def begin(self, files: int, resumed: int) -> None:
+        """Of all the `files`, so many were done by a run that was stopped."""
+
+    def show(self, files: int, seconds: float) -> None:
+        """This run has done so many, and read so much audio."""
+
+    def clear(self) -> None: ...
 
 
 def counted(audio: Audio) -> Iterator[Piece]:
@@ -49,10 +59,10 @@ def run_batch(
     journal: Journal[Result],
     *,
     jobs: int | None,
-    progress: Callable[[int, float], None],
+    progress: Progress,
     still_holds: Callable[[str, Result], bool] = lambda path, result: True,
 ) -> Iterator[Iterator[tuple[str, Result | EdgeascError]]]:
-    """Each file with its result, in order. `progress` gets the files done and the seconds read.
+    """Each file with its result, in order.
 
     `job` is a dataclass: each worker gets one with the same fields, and loads its own models.
     """
@@ -62,11 +72,12 @@ def run_batch(
     waiting = [path for path in files if path not in done]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     jobs = min(jobs or cores or 1, len(waiting))
+    progress.begin(len(files), len(done))
     count, seconds_read, is_complete = 0, c_double(), False
 
     def tick(seconds: float = 0) -> None:
         seconds_read.value += seconds
-        progress(count, seconds_read.value)
+        progress.show(count, seconds_read.value)
 
     def results(fresh: Iterator[Any]) -> Iterator[tuple[str, Result | EdgeascError]]:
         nonlocal count
@@ -75,7 +86,7 @@ def run_batch(
             if path not in done and not isinstance(result, EdgeascError):
                 journal.add(path, result)
             yield path, result
-            count += 1
+            count += path not in done
             tick()
 
     try:
@@ -93,6 +104,7 @@ def run_batch(
                 yield results(_watched(pool.imap(_attempt, waiting), workers, tick))
         is_complete = True
     finally:
+        progress.clear()
         journal.close(is_complete=is_complete)
 
 

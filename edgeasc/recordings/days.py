@@ -41,7 +41,7 @@ class DaysPlot:
     """Sums each label's seconds in cells of two minutes, on the recorders' own clocks."""
 
     def __init__(self, output: Output) -> None:
-        self._output, self._format = output, plot_format(output.path)
+        self.output, self._format = output, plot_format(output.path)
         self._zones: set[str] = set()
         self._seconds: dict[tuple[str, str], dict[int, Floats]] = defaultdict(
             lambda: defaultdict(lambda: np.zeros(CELLS, np.float32))
@@ -61,7 +61,7 @@ class DaysPlot:
 
     def save(self) -> None:
         if self._seconds:
-            with warnings.catch_warnings(), self._output.writing() as partial:
+            with warnings.catch_warnings(), self.output.writing() as partial:
                 warnings.filterwarnings("ignore", "Glyph .* missing")
                 self.figure().savefig(partial, format=self._format, dpi=140)
 
@@ -72,25 +72,27 @@ class DaysPlot:
         heights = [max(min(0.9 + 0.16 * len(days), 4.5), each) for each in least]
         figure = Figure(figsize=(12, sum(heights) + 0.5), layout="constrained")
         panels = figure.subplots(len(kinds), sharex=True, height_ratios=heights)
-        recorded = self._grid(SCENE, days).any(axis=0)
+        cells = _cells_a_column(self._grid(SCENE, days, 1).any(axis=0))
+        recorded = self._grid(SCENE, days, cells).any(axis=0)
         for kind, axes in zip(kinds, panels, strict=True):
             self._draw(axes, kind, days, recorded)
         hours = range(0, 25, 2)
         panels[-1].set_xticks(hours, [f"{hour:02}:00" for hour in hours])
-        panels[-1].set_xlabel(f"time of day ({', '.join(sorted(self._zones))}); white: no audio")
+        zones, minutes = ", ".join(sorted(self._zones)), cells * CELL_SECONDS // 60
+        panels[-1].set_xlabel(f"time of day ({zones}), in steps of {minutes} min; white: no audio")
         return figure
 
     def _labels(self, kind: str) -> list[str]:
         return sorted(label for each, label in self._seconds if each == kind)
 
-    def _grid(self, kind: str, days: list[int | None]) -> Floats:
-        """(labels, days, cells)."""
+    def _grid(self, kind: str, days: list[int | None], cells: int) -> Floats:
+        """(labels, days, columns), with so many `cells` a column."""
         labels, empty = self._labels(kind), np.zeros(CELLS, np.float32)
         rows = [self._seconds[kind, label].get(day or 0, empty) for label in labels for day in days]
-        return np.array(rows, np.float32).reshape(len(labels), len(days), CELLS)
+        return np.reshape(rows, (len(labels), len(days), CELLS // cells, cells)).sum(axis=-1)
 
     def _draw(self, axes: Axes, kind: str, days: list[int | None], recorded: np.ndarray) -> None:
-        labels, grid = self._labels(kind), self._grid(kind, days)
+        labels, grid = self._labels(kind), self._grid(kind, days, CELLS // recorded.shape[1])
         colours = [
             to_rgba(_NEUTRAL.get(label) or _COLOURS[index % len(_COLOURS)])
             for index, label in enumerate(labels)
@@ -114,6 +116,14 @@ class DaysPlot:
         ticks = ticks[:: -(-len(ticks) // MOST_TICKS)]
         axes.set_yticks([row for row, _ in ticks], [str(date.fromordinal(day)) for _, day in ticks])
         axes.set_title(_TITLES[kind], loc="left")
+
+
+def _cells_a_column(recorded: np.ndarray) -> int:
+    """Short recordings on a schedule are drawn as wide as its period, up to an hour."""
+    starts = np.flatnonzero(np.diff(recorded.ravel().astype(int), prepend=0) > 0)
+    if len(starts) < 2 or recorded.sum() > 5 * len(starts):
+        return 1
+    return max(cells for cells in (1, 2, 3, 5, 10, 15, 30) if cells <= np.median(np.diff(starts)))
 
 
 def _rows(recorded: set[int]) -> list[int | None]:

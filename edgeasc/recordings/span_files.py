@@ -1,5 +1,6 @@
-"""Where `classify` puts spans: in files for all recordings, and in files for each."""
+"""Where spans are written: in files for all recordings, and in files for each."""
 
+import csv
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,7 @@ from edgeasc.recordings import annotations
 from edgeasc.recordings.names import absolute, distinct_names, rttm_names
 from edgeasc.recordings.spans import ScoredSpan
 from edgeasc.spans import SPEECH
+from edgeasc.text import spreadsheet_text
 
 SPEECH_LABELS, ALL_LABELS, RAVEN_TABLE = ".speech.txt", ".labels.txt", ".Table.1.selections.txt"
 
@@ -37,8 +39,10 @@ class SpanFiles:
             raise EdgeascError(f"--timeline and --rttm both name {rttm}: change one")
         self._timeline = timeline and Output(timeline, inputs, overwrite=overwrite)
         self._rttm = rttm and Output(rttm, inputs, overwrite=overwrite)
-        for path in filter(None, (timeline, rttm)):
-            remove_abandoned_parts(path.parent)
+        self.wholes = [output for output in (self._timeline, self._rttm) if output]
+        """The files for all recordings."""
+        for output in self.wholes:
+            remove_abandoned_parts(output.path.parent)
         names = distinct_names(files, (Path(file).stem for file in files))
         self._ids = rttm_names(names) if rttm else names
         self.refusals: list[EdgeascError] = []
@@ -74,7 +78,7 @@ class SpanFiles:
             def write(file: str, spans: list[ScoredSpan]) -> None:
                 speech = [span for span in spans if span.kind == SPEECH]
                 if self._timeline:
-                    rows = annotations.csv_rows(path_from(self._timeline.path, file), spans)
+                    rows = annotations.csv_rows(_path_from(self._timeline.path, file), spans)
                     header = annotations.csv_lines([annotations.CSV_COLUMNS])
                     append(self._timeline, annotations.csv_lines(rows), header)
                 if self._rttm:
@@ -89,7 +93,25 @@ class SpanFiles:
             yield write
 
 
-def path_from(table: Path, file: str) -> str:
+@contextmanager
+def updating(table: Output) -> Iterator[Callable[[str, list[ScoredSpan]], None]]:
+    """A function that takes each recording's speech. The table keeps its rows for all others."""
+    written = set()
+    with table.writing() as partial, partial.open("wb") as file:
+
+        def write(name: str, speech: list[ScoredSpan]) -> None:
+            file.write(annotations.csv_lines(annotations.csv_rows(name, speech)))
+            written.add(annotations.encoded(spreadsheet_text(name)).decode())
+
+        file.write(annotations.csv_lines([annotations.CSV_COLUMNS]))
+        yield write
+        if table.path.is_file():
+            with table.path.open(encoding="utf-8", errors="replace", newline="") as earlier:
+                rows = (row for row in csv.reader(earlier) if row[1:2] == [SPEECH])
+                file.write(annotations.csv_lines(row for row in rows if row[0] not in written))
+
+
+def _path_from(table: Path, file: str) -> str:
     """How a CSV names a recording: as training reads it, from the CSV's own folder."""
     if file == "-" or Path(file).is_absolute() or (table.exists() and not table.is_file()):
         return file

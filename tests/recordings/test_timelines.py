@@ -107,6 +107,8 @@ def test_pandas_reads_the_timeline_and_it_holds_what_python_gives(invoke, toys):
     )
     speech = own[own.kind == "speech"]
     assert list(speech.time) == [datetime(2024, 5, 1, 5, 30, 20, tzinfo=UTC)]
+    write("card/broken.wav", ("low", 1))
+    assert invoke("classify", "card", "--timeline", "spans.csv").exit_code == 0
 
 
 @pytest.mark.parametrize(
@@ -165,7 +167,7 @@ def test_a_killed_run_goes_on_from_where_it_stopped(invoke, toys):
     write(first, ("mid", 3))
     os.utime(first, ns=(status.st_atime_ns, status.st_mtime_ns))
     for expected in ["low", "high"], ["mid", "high"]:
-        assert invoke("classify", *arguments).stderr == ""
+        assert ("Resuming" in invoke("classify", *arguments).stderr) == ("low" in expected)
         assert list(pandas.read_csv("t.csv").query("kind == 'scene'").label) == expected
     assert not list(Path().glob(".*partial*"))
 
