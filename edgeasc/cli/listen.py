@@ -28,6 +28,7 @@ def command(ctx: click.Context, check: bool, **options: Any) -> None:
     on_stop(lambda: os._exit(0))
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
+    from edgeasc.daemon.beat import FEWEST_INPUTS, Beat
     from edgeasc.daemon.deciding import Decider
     from edgeasc.daemon.log import Log
     from edgeasc.daemon.pipeline import Pipeline
@@ -36,11 +37,12 @@ def command(ctx: click.Context, check: bool, **options: Any) -> None:
     log_to_stderr()
     inputs, pipelines = inputs_from(ctx, options), []
     deciders = Decider.load_all([choices_from(each, detail=wants_detail(each)) for each in inputs])
+    beat = Beat() if len(inputs) >= FEWEST_INPUTS else None
     for each, decider in zip(inputs, deciders, strict=True):
         decider.try_out()
         name, channel = each.get("source"), each["channel"]
         pipelines.append(
-            Pipeline(source_from(each), decider, name=name, channel=channel, queued=True)
+            Pipeline(source_from(each), decider, name=name, channel=channel, queued=True, beat=beat)
         )
         check_sinks(each)
     if check:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from edgeasc.daemon.beat import Beat
 from edgeasc.daemon.clock import Clock, unix_time
 from edgeasc.daemon.deciding import Decider
 from edgeasc.daemon.dispatcher import Dispatcher
@@ -21,6 +22,9 @@ from edgeasc.sources.source import Block, InputLost, Source
 if TYPE_CHECKING:
     from edgeasc.engine import Engine
     from edgeasc.inference.models import SceneModel, SoundModel
+
+AT_ONCE_SECONDS = 0.002
+"""A block that is read within this time was there already."""
 
 
 class Pipeline:
@@ -41,11 +45,13 @@ class Pipeline:
         channel: int | None = None,
         tap: Callable[[Block], None] | None = None,
         queued: bool = False,
+        beat: Beat | None = None,
         clock: Clock = time,
     ) -> None:
         self.name, self.live, self.configured = name, live, decider
         self._source, self._channel, self._tap, self._clock = source, channel, tap, clock
         self._notes: deque[Callable[[], list[Event]]] = deque()
+        self._beat = beat
         self._taught: dict[str, Any] = {}
         self.faults = Faults(self._announce) if source.timing else Faults()
         self.sinks = Dispatcher(self.faults, queued=queued)
@@ -156,8 +162,14 @@ class Pipeline:
 
     def _read(self) -> list[Event]:
         try:
-            block = self._supervisor.read(self._timeline.engine.samples_due)
-            return [] if block is None else self._decide(block)
+            asked = self._clock.monotonic()
+            if (block := self._supervisor.read(self._timeline.engine.samples_due)) is None:
+                return []
+            block = self._timeline.wait_until_due(block)
+            # An input that is behind would never catch up at one block a beat.
+            if self._beat and self._clock.monotonic() - asked > AT_ONCE_SECONDS:
+                return self._beat.call(lambda: self._decide(block))
+            return self._decide(block)
         except InputLost as error:
             self._supervisor.drop()
             events = self._timeline.interrupt("disconnect")

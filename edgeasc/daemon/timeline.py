@@ -49,6 +49,18 @@ class Timeline:
         self.t = 0.0
         """Everything up to here is decided or reported as lost."""
 
+    def wait_until_due(self, block: Block) -> Block:
+        """Hold back a block that has come early in a burst, so that time never runs backwards."""
+        if not (self._running and self._timing and self._timing.bursts):
+            return block
+        assert self._origin is not None and block.captured is not None
+        start = self._origin + self.engine.position / self.engine.sample_rate
+        due = start + (1 - MOST_DRIFT) * len(block.samples) / block.rate
+        if due <= block.captured:
+            return block
+        self._clock.sleep(due - block.captured)
+        return block._replace(captured=due)
+
     def push(self, block: Block) -> list[Event]:
         """Raises `EdgeascError` for a format that the engine cannot take."""
         if self._timing is None:
@@ -113,12 +125,8 @@ class Timeline:
         stays_late = captured - self._punctual > timing.timeout
         if late > timing.jitter or stays_late or block.rate != self.engine.sample_rate:
             return False
-        drift = MOST_DRIFT * len(block.samples) / block.rate
-        if timing.bursts and late < -drift:  # Wait, so that time never runs backwards.
-            self._clock.sleep(-drift - late)
-            late = -drift
         # The earliest blocks say the most about the time.
-        self._origin += min(late, drift)
+        self._origin += min(late, MOST_DRIFT * len(block.samples) / block.rate)
         return True
 
     def _begin(self, block: Block, captured: float) -> int:

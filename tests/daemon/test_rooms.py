@@ -4,13 +4,17 @@ import json
 import signal
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
 import soundfile
 from daemon.rigs import SUN_HEADER, of, seconds_of, tone
 from support import program, refusal, run
+
+from edgeasc.daemon.beat import Beat
 
 
 def table(name, **keys):
@@ -77,3 +81,10 @@ def test_record_takes_the_room_that_it_is_told_from_the_settings(cards, two_card
     assert "Hall, Küche" in refusal(run(*command, env=cards.environment))
     assert run(*command, "--input", "küche", env=cards.environment).returncode == 0
     assert [soundfile.info(path).samplerate for path in tmp_path.glob("a/*.wav")] == [44_100]
+
+
+def test_a_failure_on_the_beat_reaches_only_the_input_that_caused_it():
+    beat = Beat()
+    with ThreadPoolExecutor(2) as inputs:
+        bad, good = (inputs.submit(beat.call, partial(divmod, 7, by)) for by in (0, 2))
+    assert isinstance(bad.exception(), ZeroDivisionError) and good.result() == (3, 1)
