@@ -1,88 +1,89 @@
-"""The commands that read files, on real audio: six minutes of it, and an hour.
+"""The commands that read files, on real audio at 48 kHz: ten minutes of it, and many hours.
 
-    python -m benchmarks files commands SHARED [--model FILE]
+    python -m benchmarks files commands SHARED [--hours 100] [--files 5000]
 
-It needs ffmpeg and GNU time.
+The hours are links to one file of an hour, and each copy that `redact` makes of it takes 350 MB.
+Speeds are in CPU time, launch included, so they are those of one core. It needs ffmpeg.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import click
 import numpy as np
 import soundfile
 
-from edgeasc.cli.costs import processor, seconds_to_first_line
+from edgeasc.cli.costs import processor
 from edgeasc.sources.file import find_audio, read_mono
 from edgeasc.text import table
 
-RATE = 16_000
-MINUTES = (6, 60)
+RATE = 48_000
+EDGEASC = [sys.executable, "-m", "edgeasc"]
 ENCODINGS = {
-    "44.1 kHz stereo.wav": ("-ar", "44100", "-ac", "2"),
-    "44.1 kHz stereo.mp3": ("-ar", "44100", "-ac", "2", "-compression_level", "9"),
-    "48 kHz mono.m4a": ("-ar", "48000", "-aac_coder", "fast"),
+    "stereo.wav": ("-filter_complex", "asplit[a][b];[b]adelay=9000[c];[a][c]amerge"),
+    "mono.flac": ("-compression_level", "0"),
+    "mono.mp3": ("-compression_level", "9"),
 }
 
 
-def write_inputs(corpus: Path, folder: Path, minutes: int) -> None:
-    """One long file in each encoding, and the same audio as clips of ten seconds."""
-    recordings = (read_mono(path, RATE)[: 40 * RATE] for path in find_audio(corpus / "places"))
-    audio = np.resize(np.concatenate(list(recordings)), minutes * 60 * RATE).clip(-1, 1)
-    (folder / "clips").mkdir(parents=True)
-    soundfile.write(wav := folder / "16 kHz mono.wav", audio, RATE)
+def write_inputs(corpus: Path, folder: Path, hours: int, files: int) -> None:
+    """Places with a meeting among them, in each encoding; hours of the same; and 2 s clips."""
+    paths = [*find_audio(corpus / "places")[::5], *find_audio(corpus / "meetings")[:2]]
+    parts = [read_mono(path, RATE, end=40) for path in paths[::-1]]
+    audio = np.resize(np.concatenate(parts), 600 * RATE).clip(-1, 1)
+    soundfile.write(wav := folder / "mono.wav", audio, RATE)
     for name, options in ENCODINGS.items():
         subprocess.run(["ffmpeg", "-v", "error", "-i", wav, *options, folder / name], check=True)
-    for index, clip in enumerate(audio.reshape(-1, 10 * RATE)):
-        soundfile.write(folder / "clips" / f"{index}.wav", clip, RATE)
+    soundfile.write(folder / "clip.wav", audio[: 2 * RATE], RATE)
+    with soundfile.SoundFile(folder / "hour.wav", "w", RATE, 1) as file:
+        for _ in range(6):
+            file.write(audio)
+    for name, count in ("hour", hours), ("clip", files):
+        (folder / f"{name}s").mkdir()
+        for number in range(count):
+            (folder / f"{name}s" / f"{number}.wav").hardlink_to(folder / f"{name}.wav")
 
 
 def measure(arguments: list[str], folder: Path) -> tuple[float, float]:
-    """The fastest of three runs in seconds, launch included, and its largest process in MiB."""
-    runs = []
-    for _ in range(3):
-        start = time.perf_counter()
-        result = subprocess.run(
-            ["time", "--format=%M", sys.executable, "-m", "edgeasc", *arguments],
-            cwd=folder,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            check=True,
-        )
-        runs.append((time.perf_counter() - start, int(result.stderr.split()[-1]) / 2**10))
-    return min(runs)
+    """Its CPU seconds, and the MiB of its largest process."""
+    # A child starts with its parent's peak of memory, so a small one goes between.
+    command = ["time", "--format=%U %S %M", *EDGEASC, *arguments]
+    result = subprocess.run(command, cwd=folder, capture_output=True, check=True)
+    user, system, kib = map(float, result.stderr.split()[-3:])
+    return user + system, kib / 2**10
+
+
+def kill_after(files: int, arguments: list[str], folder: Path) -> None:
+    with subprocess.Popen([*EDGEASC, *arguments], cwd=folder, stdout=subprocess.PIPE) as run:
+        for _ in zip(range(files), run.stdout or (), strict=False):
+            pass
+        run.kill()
 
 
 @click.command(help=__doc__)
 @click.argument("shared", type=click.Path(exists=True, path_type=Path))
-@click.option("--model", "models", multiple=True, type=Path, help="Also time this scene model.")
-def main(shared: Path, models: tuple[Path, ...]) -> None:
-    replay = ["replay", "16 kHz mono.wav"]
-    commands = {
-        "replay, 16 kHz mono.wav": replay,
-        **{f"replay, {name}": ["replay", name] for name in ENCODINGS},
-        "replay --speech-model sparse-gp": [*replay, "--speech-model", "sparse-gp"],
-        **{f"replay --model {m.name}": [*replay, "--model", str(m.resolve())] for m in models},
-        "classify, 16 kHz mono.wav": ["classify", "16 kHz mono.wav"],
-        "classify, 10 s clips, one core": ["classify", "clips", "--jobs", "1"],
-        "classify, 10 s clips, all cores": ["classify", "clips"],
-    }
-    rows = [["", *(f"{n} min: {what}" for n in MINUTES for what in ("x real time", "MiB"))]]
+@click.option("--hours", default=4, show_default=True)
+@click.option("--files", default=5000, show_default=True, help="Clips, for a run that is killed.")
+def main(shared: Path, hours: int, files: int) -> None:
+    inputs = dict.fromkeys(("mono.wav", *ENCODINGS), 600) | {"hours": 3600 * hours}
+    rows = [["", "input", "CPU s", "x real time", "MiB"]]
     with tempfile.TemporaryDirectory() as temporary:
-        folders = {minutes: Path(temporary, str(minutes)) for minutes in MINUTES}
-        for minutes, folder in folders.items():
-            write_inputs(shared / "corpus", folder, minutes)
-        for name, arguments in commands.items():
-            rows.append([name])
-            for minutes, folder in folders.items():
-                seconds, mib = measure(arguments, folder)
-                rows[-1] += [f"{minutes * 60 / seconds:,.0f}", f"{mib:.0f}"]
-        launch = seconds_to_first_line("replay", str(folder / replay[1]), repeats=9)
-    print(processor(), table(rows), sep="\n")
-    print(f"First decision {launch:.2f} s, --help {seconds_to_first_line('--help'):.2f} s")
+        write_inputs(shared / "corpus", folder := Path(temporary), hours, files)
+        os.environ["XDG_STATE_HOME"] = temporary
+        for command, output in ("classify", "--timeline=spans.csv"), ("redact", "--into=copies"):
+            for name, seconds in inputs.items():
+                cpu, mib = measure([command, name, output, "--overwrite"], folder)
+                rows.append([command, name, f"{cpu:.1f}", f"{seconds / cpu:,.0f}", f"{mib:.0f}"])
+            if files:
+                kill_after(
+                    files * 9 // 10, clips := [command, "clips", output, "--overwrite"], folder
+                )
+                cpu, mib = measure(clips, folder)
+                rows.append([command, "clips, resumed at 90%", f"{cpu:.1f}", "", f"{mib:.0f}"])
+    print(processor(), table(rows, left=2), sep="\n")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,6 @@ from edgeasc.sources.audio import Piece, block_samples
 DAMAGED = "it is damaged part of the way through, and the rest cannot be found"
 # Timestamps jitter by less than this. Shorter losses add up until they make a gap.
 LEAST_GAP_SECONDS = 0.1
-_LEAST_LOST_BYTES = 1500  # More than any MP3 frame.
 _MOST_TRAILER_BYTES = 2**16
 _WARM_UP_SECONDS = 1
 _PLAYLISTS = ("concat", "dash", "hls", "imf")
@@ -151,11 +150,12 @@ def _true_packets(track: Track) -> Iterator[tuple[float, float, int, int]]:
 @lru_cache(64)
 def _scan(track: Track) -> _Packets:
     found, clock, last, counted = _Packets(), 0.0, 0, 0
+    largest_frame = max(1500, 800 * track.channels)  # MP3's, and AAC's.
     for time, seconds, size, position in _true_packets(track):
         step = position - last if found.seconds else 0
         # Damage takes up as many bytes as the audio that was there.
         lost = step * found.seconds / counted - seconds if counted else 0
-        if track.container not in _UNTIMED or lost < 3 * seconds or step < _LEAST_LOST_BYTES:
+        if track.container not in _UNTIMED or lost < 3 * seconds or step < largest_frame:
             counted += step
         elif not any(tag in _read_at(track.path, last, 4096) for tag in _TAGS):
             found.losses.append((found.seconds, lost))

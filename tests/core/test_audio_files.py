@@ -199,6 +199,15 @@ def test_damage_in_the_middle_is_a_gap_and_later_times_are_true(tmp_path, suffix
     assert origin(read_mono(path, RATE)[18 * RATE :]) == pytest.approx(18, abs=0.25)
 
 
+@pytest.mark.parametrize(("suffix", "channels"), [("aac", 6), ("mp3", 2)])
+def test_a_leap_in_bit_rate_is_not_taken_for_damage(tmp_path, suffix, channels):
+    samples = np.pad(sound(2, channels), ((5 * RATE, 0), (0, 0)))
+    soundfile.write(source := tmp_path / "late.wav", samples, RATE)
+    quality = ["-b:a", "500k"] if suffix == "aac" else ["-q:a", "0", "-write_xing", "0"]
+    ffmpeg("-i", source, *quality, path := source.with_suffix(f".{suffix}"))
+    assert duration(path) == pytest.approx(7, abs=0.2)
+
+
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "webm", "ts"])
 def test_audio_that_drops_out_leaves_a_gap(tmp_path, suffix):
     path = encoded(tmp_path, suffix, "-af", "aselect='not(between(t,4,16))'")
