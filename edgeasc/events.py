@@ -50,13 +50,18 @@ class Decided(Event):
         decision = self.decision
         return {
             "scene": decision.scene,
-            "scene_scores": {label: round(p, 4) for label, p in decision.scene_scores.items()},
+            "scene_scores": _rounded(decision.scene_scores),
             "speech": decision.speech,
             "speech_prob": round(decision.speech_prob, 4),
             "level_dbfs": round(decision.level_dbfs, 1),
             "sounds": list(decision.sounds),
-            "sound_scores": {label: round(p, 4) for label, p in decision.sound_scores.items()},
+            "sound_scores": _rounded(decision.sound_scores),
         }
+
+
+def _rounded(scores: dict[str, float]) -> dict[str, float]:
+    # Several times as quick as round(score, 4), which goes through text.
+    return {label: round(score * 10_000) / 10_000 for label, score in scores.items()}
 
 
 @dataclass(slots=True)
