@@ -52,7 +52,7 @@ def measure(port: int, count: int, seconds: int, folder: Path) -> tuple[float, f
     command = [sys.executable, "-m", "edgeasc", "listen", "--config", str(settings)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as listen:
         assert listen.stdout
-        events, warm = map(json.loads, listen.stdout), set()
+        events, warm = map(json.loads, listen.stdout), set[str]()
         while len(warm) < count:
             if (event := next(events))["t"] >= WARM_UP_SECONDS:
                 warm.add(event["source"])

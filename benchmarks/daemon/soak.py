@@ -19,8 +19,8 @@ from edgeasc_sim.scenario import Fault, Scenario
 from edgeasc_sim.simulation import SimulatedInput, run
 
 from edgeasc.arrays import Floats
-from edgeasc.daemon.deciding import Choices, Decider
 from edgeasc.daemon.dispatcher import Dispatcher
+from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.events import Event
 from edgeasc.faults import Faults
 from edgeasc.sinks.json_lines import JsonLines
@@ -83,7 +83,7 @@ def main() -> None:
         outlets.add(JsonLines(lambda text: nowhere.writelines([text])))
         simulated = SimulatedInput(
             SCENARIO,
-            Decider.load(Choices()),
+            EngineFactory.load(EngineSettings()),
             room,
             86_400 * arguments.days,
             observe=observe,

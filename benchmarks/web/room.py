@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeasc.arrays import Floats
-from edgeasc.daemon.deciding import Decider
+from edgeasc.daemon.engine_factory import EngineFactory
 from edgeasc.engine import Decision
 from edgeasc.events import EventDetector
 from edgeasc.faults import Faults
@@ -21,7 +21,7 @@ class Room:
     live = True
 
     def __init__(
-        self, folder: Path, configured: Decider, ago: float, name: str | None = None
+        self, folder: Path, configured: EngineFactory, ago: float, name: str | None = None
     ) -> None:
         self.name, self.faults, self.configured = name, Faults(), configured
         self._engine, self._detector = configured.engine(RATE), EventDetector()

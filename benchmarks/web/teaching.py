@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.web.room import RATE, Room
 from edgeasc.arrays import Floats
 from edgeasc.cli.costs import processor
-from edgeasc.daemon.deciding import Choices, Decider
+from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.engine import Engine
 from edgeasc.teaching.steps import KINDS
 from export.recipes import corpus
@@ -30,7 +30,7 @@ def share_right(engine: Engine, label: str, audio: Floats) -> float:
     return float(np.mean([each.scene == label for each in engine.push(audio)[SETTLE_HOPS:]]))
 
 
-def corrections(places: list[tuple[str, Floats]], folder: Path, configured: Decider) -> None:
+def corrections(places: list[tuple[str, Floats]], folder: Path, configured: EngineFactory) -> None:
     """Correct the start of each place that is named wrongly, and then score what follows it."""
     cut, shipped = CORRECTED_SECONDS * RATE, Engine()
     wrong = [share_right(shipped, label, audio[:cut]) < 0.5 for label, audio in places]
@@ -54,7 +54,7 @@ def corrections(places: list[tuple[str, Floats]], folder: Path, configured: Deci
         print(f"{len(chosen)} {name} places, later audio: {before:.0%} right, then {after:.0%}")
 
 
-def cost(places: list[tuple[str, Floats]], folder: Path, configured: Decider) -> None:
+def cost(places: list[tuple[str, Floats]], folder: Path, configured: EngineFactory) -> None:
     """Ten labels and an hour of examples. The audio repeats, so its accuracy would mean nothing."""
     with closing(Room(folder, configured, ago=3590)) as room:
         edges = [room.now]
@@ -94,7 +94,11 @@ def main() -> None:
     print(processor())
     with TemporaryDirectory() as folder:
         for measure in (corrections, cost):
-            measure(places, Path(folder, measure.__name__), Decider.load(Choices(detail=True)))
+            measure(
+                places,
+                Path(folder, measure.__name__),
+                EngineFactory.load(EngineSettings(detail=True)),
+            )
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edgeasc.cli.batch import Report, expand, jobs_option, start_of
-from edgeasc.cli.options import choices_from, decision_options, overwrite_option, zone_option
-from edgeasc.daemon.deciding import Choices, Decider
+from edgeasc.cli.options import decision_options, overwrite_option, settings_from, zone_option
+from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.engine import Engine
 from edgeasc.errors import EdgeascError, needs_extra
 from edgeasc.files import Output, fingerprint
@@ -32,15 +32,15 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 @dataclass
 class _Classifier:
-    choices: Choices
+    settings: EngineSettings
 
     @cached_property
     def engine_at(self) -> Callable[[int], Engine]:
-        return lru_cache(4)(Decider.load(self.choices).engine)
+        return lru_cache(4)(EngineFactory.load(self.settings).engine)
 
     def __call__(self, path: str) -> Analysis:
         with open_audio(path) as audio:
-            return analyse(self.engine_at(audio.rate), counted(audio), self.choices.hangover)
+            return analyse(self.engine_at(audio.rate), counted(audio), self.settings.hangover)
 
 
 @click.command()
@@ -78,8 +78,8 @@ def command(
     A file that cannot be read is named on standard error, and the exit status is then 1. If a run
     is stopped, the same command goes on from there.
     """
-    report, choices = Report(), choices_from(options)
-    classify = _Classifier(choices)
+    report, settings = Report(), settings_from(options)
+    classify = _Classifier(settings)
     labels = classify.engine_at(16_000).model.labels  # A bad setting is refused here, once.
     files = [file for file, _ in expand(paths, report)]
     span_files = SpanFiles(files, timeline, audacity, raven, rttm, overwrite=overwrite)
@@ -87,8 +87,8 @@ def command(
     days = _days_plot(plot, starts, overwrite, report) if plot else None
     for refusal in span_files.refusals:
         report.fail(refusal)
-    models = (choices.model, choices.speech_model, choices.sound_model)
-    journal: Journal[Analysis] = Journal([paths, choices, [fingerprint(x) for x in models if x]])
+    models = (settings.model, settings.speech_model, settings.sound_model)
+    journal: Journal[Analysis] = Journal([paths, settings, [fingerprint(x) for x in models if x]])
     wholes = [*span_files.wholes, *([days.output] if days else [])]
     with (
         run_batch(classify, files, journal, jobs=jobs, progress=report) as results,

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from edgeasc.cli.options import choices_from, log_to_stderr, source_from
+from edgeasc.cli.options import log_to_stderr, settings_from, source_from
 from edgeasc.cli.settings import as_toml, config_option, inputs_from, listen_options
 from edgeasc.cli.sink_options import check_sinks, open_sinks, wants_detail
 from edgeasc.daemon.signals import on_stop
@@ -29,20 +29,22 @@ def command(ctx: click.Context, check: bool, **options: Any) -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
     from edgeasc.daemon.beat import FEWEST_INPUTS, Beat
-    from edgeasc.daemon.deciding import Decider
+    from edgeasc.daemon.engine_factory import EngineFactory
     from edgeasc.daemon.log import Log
     from edgeasc.daemon.pipeline import Pipeline
     from edgeasc.daemon.serve import serve
 
     log_to_stderr()
     inputs, pipelines = inputs_from(ctx, options), []
-    deciders = Decider.load_all([choices_from(each, detail=wants_detail(each)) for each in inputs])
+    factories = EngineFactory.load_all(
+        [settings_from(each, detail=wants_detail(each)) for each in inputs]
+    )
     beat = Beat() if len(inputs) >= FEWEST_INPUTS else None
-    for each, decider in zip(inputs, deciders, strict=True):
-        decider.try_out()
+    for each, factory in zip(inputs, factories, strict=True):
+        factory.try_out()
         name, channel = each.get("source"), each["channel"]
         pipelines.append(
-            Pipeline(source_from(each), decider, name=name, channel=channel, queued=True, beat=beat)
+            Pipeline(source_from(each), factory, name=name, channel=channel, queued=True, beat=beat)
         )
         check_sinks(each)
     if check:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edgeasc.daemon.deciding import Choices
+from edgeasc.daemon.engine_factory import EngineSettings
 from edgeasc.errors import EdgeascError
 from edgeasc.events import HANGOVER_SECONDS
 
@@ -193,9 +193,9 @@ overwrite_option = click.option(
 )
 
 
-def choices_from(options: Mapping[str, Any], *, detail: bool = False) -> Choices:
-    names = {field.name for field in fields(Choices)}
-    return Choices(**{name: options[name] for name in names & set(options)}, detail=detail)
+def settings_from(options: Mapping[str, Any], *, detail: bool = False) -> EngineSettings:
+    names = {field.name for field in fields(EngineSettings)}
+    return EngineSettings(**{name: options[name] for name in names & set(options)}, detail=detail)
 
 
 def source_from(options: Mapping[str, Any]) -> "Source":

@@ -52,7 +52,7 @@ def command(
     It takes its input as `listen` does, from flags, variables or a settings file. Ctrl-C, or losing
     the microphone, ends it early and keeps what it has.
     """
-    from edgeasc.daemon.deciding import Choices, Decider
+    from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
     from edgeasc.daemon.pipeline import Pipeline
     from edgeasc.daemon.recording import WavRecorder
     from edgeasc.daemon.signals import on_stop
@@ -61,8 +61,8 @@ def command(
     folder, source = _label_folder(into, label), source_from(options)
     delay = 3 * sys.stderr.isatty() if countdown is None else countdown
     recorder = WavRecorder(folder, seconds, delay)
-    decider = Decider.load(Choices())
-    pipeline = Pipeline(source, decider, channel=options["channel"], tap=recorder.push)
+    factory = EngineFactory.load(EngineSettings())
+    pipeline = Pipeline(source, factory, channel=options["channel"], tap=recorder.push)
     pipeline.sinks.add(_Progress(recorder, pipeline.stop))
     on_stop(pipeline.stop)
     pipeline.run()

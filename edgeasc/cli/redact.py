@@ -13,7 +13,7 @@ import click
 
 from edgeasc.cli.batch import Report, expand, jobs_option, start_of
 from edgeasc.cli.options import Number, overwrite_option, zone_option
-from edgeasc.daemon.deciding import Choices, Decider
+from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.errors import EdgeascError
 from edgeasc.files import Output, fingerprint, remove_abandoned_parts
 from edgeasc.inference.sounding import LOWEST_DBFS
@@ -48,9 +48,11 @@ class _Redactor:
     overwrite: bool
 
     @cached_property
-    def decider(self) -> Decider:
-        choices = Choices(speech_model=self.speech_model, sounds=(), silence_dbfs=LOWEST_DBFS)
-        return Decider.load(choices)
+    def factory(self) -> EngineFactory:
+        settings = EngineSettings(
+            speech_model=self.speech_model, sounds=(), silence_dbfs=LOWEST_DBFS
+        )
+        return EngineFactory.load(settings)
 
     def __call__(self, path: str) -> Redacted:
         output = Output(self.into / self.names[path], [fingerprint(path)], overwrite=self.overwrite)
@@ -58,7 +60,7 @@ class _Redactor:
             if audio.live or path == "-":
                 raise EdgeascError(f"cannot redact {path}: it is read twice, so save it as a file")
             spans = redaction.find_speech(
-                partial(self.decider.engine, audio.rate),
+                partial(self.factory.engine, audio.rate),
                 counted(audio),
                 threshold=self.threshold,
                 margin=self.margin,
@@ -124,7 +126,7 @@ def command(
     report = Report()
     names = _copy_names(paths, into, report)
     redact = _Redactor(into, names, speech_model, speech_threshold, margin, overwrite)
-    redact.decider.try_out()
+    redact.factory.try_out()
     for folder in {into, *((into / name).parent for name in names.values())}:
         folder.mkdir(parents=True, exist_ok=True)
         remove_abandoned_parts(folder)

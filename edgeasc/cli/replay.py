@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edgeasc.cli.options import choices_from, decision_options, log_to_stderr
+from edgeasc.cli.options import decision_options, log_to_stderr, settings_from
 from edgeasc.cli.sink_options import open_sinks, recording_options, sink_options, wants_detail
 from edgeasc.errors import EdgeascError
 from edgeasc.files import Output, fingerprint
@@ -65,17 +65,17 @@ def command(file: str, realtime: bool, **options: Any) -> None:
 def play(
     file: str, options: Mapping[str, Any], *, realtime: bool, raw: "RawFormat | None" = None
 ) -> None:
-    from edgeasc.daemon.deciding import Decider
+    from edgeasc.daemon.engine_factory import EngineFactory
     from edgeasc.daemon.pipeline import Pipeline
     from edgeasc.daemon.signals import on_stop, take_time
     from edgeasc.sources.file import open_audio
     from edgeasc.sources.playback import Playback
 
     log_to_stderr()
-    decider = Decider.load(choices_from(options, detail=wants_detail(options)))
+    factory = EngineFactory.load(settings_from(options, detail=wants_detail(options)))
     with open_audio(file, raw) as audio:
         source = Playback(audio, "standard input" if file == "-" else file, realtime=realtime)
-        pipeline = Pipeline(source, decider, live=realtime, rate=audio.rate)
+        pipeline = Pipeline(source, factory, live=realtime, rate=audio.rate)
         (sinks,) = open_sinks([(options, pipeline)])
         if not options["quiet"]:
             # A history or a plot of a file is finished even if nobody reads on.

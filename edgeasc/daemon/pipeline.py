@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from edgeasc.daemon.beat import Beat
 from edgeasc.daemon.clock import Clock, unix_time
-from edgeasc.daemon.deciding import Decider
 from edgeasc.daemon.dispatcher import Dispatcher
+from edgeasc.daemon.engine_factory import EngineFactory
 from edgeasc.daemon.health import ADVICE, Health
 from edgeasc.daemon.supervisor import Supervisor
 from edgeasc.daemon.timeline import Timeline
@@ -37,7 +37,7 @@ class Pipeline:
     def __init__(
         self,
         source: Source,
-        decider: Decider,
+        factory: EngineFactory,
         *,
         name: str | None = None,
         live: bool = True,
@@ -48,7 +48,7 @@ class Pipeline:
         beat: Beat | None = None,
         clock: Clock = time,
     ) -> None:
-        self.name, self.live, self.configured = name, live, decider
+        self.name, self.live, self.configured = name, live, factory
         self._source, self._channel, self._tap, self._clock = source, channel, tap, clock
         self._notes: deque[Callable[[], list[Event]]] = deque()
         self._beat = beat
@@ -56,7 +56,7 @@ class Pipeline:
         self.faults = Faults(self._announce) if source.timing else Faults()
         self.sinks = Dispatcher(self.faults, queued=queued)
         self._supervisor = Supervisor(source, clock)
-        detector = EventDetector(decider.choices.hangover)
+        detector = EventDetector(factory.settings.hangover)
         self._timeline = Timeline(self._make_engine, rate, detector, clock, source.timing)
         self._health = Health()
         self._input, self._why_waiting = "waiting", ""
@@ -87,11 +87,11 @@ class Pipeline:
 
     def announce_missing_sounds(self) -> None:
         """With teaching, the settings may name a sound that is yet to be taught, or misspelt."""
-        choices = self.configured.choices
+        settings = self.configured.settings
         named = {
-            *(choices.sounds or ()),
-            *(choices.sound_threshold or ()),
-            *(choices.sound_hold or ()),
+            *(settings.sounds or ()),
+            *(settings.sound_threshold or ()),
+            *(settings.sound_hold or ()),
         }
         for label in sorted(named.difference(self.sound_model.labels if self.sound_model else ())):
             self.faults.announce(f"the settings name the sound {label!r}, which is not taught yet")
@@ -99,11 +99,11 @@ class Pipeline:
     def stop(self) -> None:
         self.stopped = True
 
-    def reload(self, decider: Decider) -> None:
+    def reload(self, factory: EngineFactory) -> None:
         """Start afresh with other configured models. What was taught stays."""
 
         def apply() -> list[Event]:
-            self.configured = decider
+            self.configured = factory
             return [*self._timeline.replace_engine(), self._model_change("reloaded the models")]
 
         self._notes.append(apply)

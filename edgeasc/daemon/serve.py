@@ -7,7 +7,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
-from edgeasc.daemon.deciding import Decider
+from edgeasc.daemon.engine_factory import EngineFactory
 from edgeasc.daemon.pipeline import Pipeline
 from edgeasc.daemon.signals import on_stop
 from edgeasc.daemon.systemd import Notifier
@@ -65,15 +65,15 @@ def _wait(
 
 def _reload(pipelines: Sequence[Pipeline]) -> None:
     try:
-        deciders = Decider.load_all([each.configured.choices for each in pipelines])
-        for decider in deciders:
-            decider.try_out()
+        factories = EngineFactory.load_all([each.configured.settings for each in pipelines])
+        for factory in factories:
+            factory.try_out()
     except (EdgeascError, OSError) as error:
         for pipeline in pipelines:
             pipeline.faults.announce(f"kept the old models: {error}")
     else:
-        for pipeline, decider in zip(pipelines, deciders, strict=True):
-            pipeline.reload(decider)
+        for pipeline, factory in zip(pipelines, factories, strict=True):
+            pipeline.reload(factory)
 
 
 def _release_memory() -> None:

@@ -7,7 +7,7 @@ from edgeasc.events import Event
 from edgeasc.faults import Faults
 
 if TYPE_CHECKING:
-    from edgeasc.daemon.deciding import Decider
+    from edgeasc.daemon.engine_factory import EngineFactory
     from edgeasc.inference.models import SceneModel, SoundModel
 
 
@@ -39,7 +39,7 @@ class Stream(Protocol):
     live: bool
     """Events arrive at the pace of the clock and carry `time`."""
     faults: Faults
-    configured: "Decider"
+    configured: "EngineFactory"
     """The models that the settings name. A reload replaces them."""
 
     @property

@@ -72,8 +72,8 @@ class Retraining:
         """The model that the settings name, and that name."""
         configured = self._stream.configured
         if kind == "scene":
-            return configured.model, configured.choices.model
-        return configured.sound_model, configured.choices.sound_model
+            return configured.model, configured.settings.model
+        return configured.sound_model, configured.settings.sound_model
 
     def _run(self) -> None:
         while True:

@@ -1,6 +1,6 @@
 """Checks the daemon's events against what really happened, in constant memory."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from edgeasc.daemon.timeline import IN_FLIGHT_SECONDS
@@ -35,7 +35,7 @@ class Audit:
         # The daemon knows a sample's time only from when its DMA period was handed over.
         self._tolerance = (scenario.dma_ms + LONGEST_JITTER * scenario.jitter_ms + 5) / 1000
         self.counts: Counter[str] = Counter()
-        self.lost: Counter[str] = Counter()
+        self.lost: defaultdict[str, float] = defaultdict(float)
         """Seconds, by reason."""
         self.latencies: Counter[int] = Counter()
         """Decisions, by milliseconds from the hop's last sample."""

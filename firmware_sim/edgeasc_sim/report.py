@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
-from edgeasc.daemon.deciding import Decider
+from edgeasc.daemon.engine_factory import EngineFactory
 from edgeasc.engine import Decision
 from edgeasc.errors import EdgeascError
 from edgeasc.events import Decided, Event, Gap, Status
@@ -39,7 +39,7 @@ class Trace:
         self,
         name: str | None,
         scenario: Scenario,
-        decider: Decider,
+        factory: EngineFactory,
         audio: Audio,
         clean: list[Answer],
         processor: Processor,
@@ -52,7 +52,7 @@ class Trace:
         self._speed = 1 + scenario.drift_ppm / 1e6
         self.input = SimulatedInput(
             scenario,
-            decider,
+            factory,
             RecordedRoom(audio, scenario.rate),
             self.seconds / self._speed,
             name=name,
@@ -100,25 +100,27 @@ class Trace:
         return round(sum(same) / len(same), 4) if same else None
 
 
-def simulate(path: str, scenarios: Mapping[str, Scenario], decider: Decider) -> dict[str, Trace]:
+def simulate(
+    path: str, scenarios: Mapping[str, Scenario], factory: EngineFactory
+) -> dict[str, Trace]:
     """Play a recording cleanly, and then through all the devices at once, on one processor."""
-    clean, processor, traces = _replay_cleanly(path, decider), Processor(), {}
+    clean, processor, traces = _replay_cleanly(path, factory), Processor(), {}
     with ExitStack() as stack:
         for name, scenario in scenarios.items():
             source, audio = (
                 name if len(scenarios) > 1 else None,
                 stack.enter_context(open_audio(path)),
             )
-            traces[name] = Trace(source, scenario, decider, audio, clean, processor)
+            traces[name] = Trace(source, scenario, factory, audio, clean, processor)
         run([trace.input for trace in traces.values()])
     return traces
 
 
-def _replay_cleanly(path: str, decider: Decider) -> list[Answer]:
+def _replay_cleanly(path: str, factory: EngineFactory) -> list[Answer]:
     with open_audio(path) as audio:
         if audio.live or path == "-":
             raise EdgeascError("the recording is played twice: name a file, not a pipe")
-        engine = decider.engine(audio.rate)
+        engine = factory.engine(audio.rate)
         clean = [Answer.of(each, each.t) for block in blocks(audio) for each in engine.push(block)]
         clean += (Answer.of(each, each.t) for each in engine.flush())
     if not clean:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from edgeasc.daemon.deciding import Decider
+from edgeasc.daemon.engine_factory import EngineFactory
 from edgeasc.daemon.pipeline import Pipeline
 from edgeasc.timing import hop_boundary
 from edgeasc_sim.audit import Audit, Observer
@@ -17,7 +17,7 @@ class SimulatedInput:
     def __init__(
         self,
         scenario: Scenario,
-        decider: Decider,
+        factory: EngineFactory,
         room: Room,
         seconds: float,
         *,
@@ -28,12 +28,12 @@ class SimulatedInput:
     ) -> None:
         self.clock, self.seconds, self._on_fault = VirtualClock(), seconds, on_fault
         # The pipeline leaves out the start of its first block. Let the recording begin after that.
-        due, hop = decider.engine(scenario.rate).samples_due, hop_boundary(1, scenario.rate)
+        due, hop = factory.engine(scenario.rate).samples_due, hop_boundary(1, scenario.rate)
         block = scenario.read_ms * scenario.rate / 1000
         lead_in = round(block - due) % hop if block >= hop else 0
         device = Device(scenario, room, self.clock, lead_in, self._suffer)
         self.audit = Audit(name, scenario, device, self.clock, processor or Processor(), observe)
-        self.pipeline = Pipeline(device, decider, name=name, clock=self.clock)
+        self.pipeline = Pipeline(device, factory, name=name, clock=self.clock)
         self.pipeline.sinks.add(self.audit)
 
     def _suffer(self, fault: Fault) -> None:

@@ -11,7 +11,7 @@ from noises import noise
 from toy_models import toy_encoder, toy_sounds
 
 from edgeasc import Engine
-from edgeasc.daemon.deciding import Choices, Decider
+from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.daemon.pipeline import Pipeline
 from edgeasc.sources import microphone, url
 from edgeasc.sources.source import Block, InputLost
@@ -24,11 +24,13 @@ class Rig:
 
     name = "it"
 
-    def __init__(self, script, timing=microphone.TIMING, **choices):
+    def __init__(self, script, timing=microphone.TIMING, **settings):
         self.clock, self.timing = VirtualClock(), timing
         self.events, self.starts, self.beats = [], [], []
         self._script = list(script)
-        self.pipeline = Pipeline(self, Decider.load(Choices(**choices)), clock=self.clock)
+        self.pipeline = Pipeline(
+            self, EngineFactory.load(EngineSettings(**settings)), clock=self.clock
+        )
         self.pipeline.sinks.add(self)
         self.pipeline.run()
         assert_whole(self.events)

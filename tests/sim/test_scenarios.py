@@ -8,7 +8,7 @@ from edgeasc_sim.simulation import SimulatedInput, run
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeasc.daemon.deciding import Choices, Decider
+from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.errors import EdgeascError
 
 
@@ -53,17 +53,17 @@ def extremes(kind):
 
 
 @pytest.fixture(scope="module")
-def decider():
-    return Decider.load(Choices())
+def factory():
+    return EngineFactory.load(EngineSettings())
 
 
 @settings(max_examples=60)
 @given(extremes(Scenario), st.sampled_from(KINDS), extremes(Fault))
-def test_a_scenario_at_its_limits_is_refused_or_runs_to_its_end(read, decider, lines, kind, fault):
+def test_a_scenario_at_its_limits_is_refused_or_runs_to_its_end(read, factory, lines, kind, fault):
     with suppress(EdgeascError):
         scenario = read(
             "\n".join([*lines, "[[faults]]", f"kind = '{kind}'", *(fault or ["at = 1"])])
         )
-        simulated = SimulatedInput(scenario, decider, lambda _, n: np.zeros(n, np.float32), 5)
+        simulated = SimulatedInput(scenario, factory, lambda _, n: np.zeros(n, np.float32), 5)
         run([simulated])
         assert "t is neither decided nor in a gap" not in simulated.audit.violations

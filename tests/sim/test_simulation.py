@@ -19,18 +19,18 @@ from hypothesis import strategies as st
 from sinks.rigs import DEMO
 from support import ROOT, refusal, run
 
-from edgeasc.daemon.deciding import Choices, Decider
+from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.daemon.timeline import Timeline
 from edgeasc.events import EventDetector
 
 
 @cache
-def decider():
-    return Decider.load(Choices())
+def factory():
+    return EngineFactory.load(EngineSettings())
 
 
 def reports(**scenarios):
-    return {name: each.report() for name, each in simulate(str(DEMO), scenarios, decider()).items()}
+    return {name: each.report() for name, each in simulate(str(DEMO), scenarios, factory()).items()}
 
 
 def play(seconds, *faults, **device):
@@ -39,7 +39,7 @@ def play(seconds, *faults, **device):
     sound = np.tile(talk(scenario.rate), 2)
     simulated = simulation.SimulatedInput(
         scenario,
-        decider(),
+        factory(),
         lambda first, count: sound[first % (len(sound) // 2) :][:count],
         seconds,
         observe=lambda event, moment: events.append(event.to_dict() | {"moment": moment}),

@@ -13,7 +13,7 @@ from toy_models import toy_encoder, toy_scenes, toy_sounds, toy_speech
 
 from benchmarks.sinks.rigs import LOOPBACK
 from benchmarks.web import room
-from edgeasc.daemon.deciding import Choices, Decider
+from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.events import ModelChange
 
 TOKEN = "a long enough tøken"
@@ -53,7 +53,7 @@ def release(floor=1e-14):
     """The models that a release ships. Another floor makes another encoder."""
     encoder = toy_encoder(floor)
     models = toy_scenes(encoder), toy_speech(encoder), toy_sounds(encoder)
-    return Decider(Choices(detail=True), *models)
+    return EngineFactory(EngineSettings(detail=True), *models)
 
 
 class Room(room.Room):

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from edgeasc.cli.options import choices_from, engine_options, overwrite_option
-from edgeasc.daemon.deciding import Decider
+from edgeasc.cli.options import engine_options, overwrite_option, settings_from
+from edgeasc.daemon.engine_factory import EngineFactory
 from edgeasc.files import Output
 from edgeasc_export.portable.assembly import RATE, assemble
 from edgeasc_export.portable.check import check_portable
@@ -24,7 +24,7 @@ def command(output: Path, overwrite: bool, **options: Any) -> None:
     """
     names = [options[option] for option in ("model", "speech_model", "sound_model")]
     file = Output(output, [Path(name) for name in names if name], overwrite=overwrite)
-    engine = Decider.load(choices_from(options)).engine(RATE)
+    engine = EngineFactory.load(settings_from(options)).engine(RATE)
     graph = assemble(engine)
     same, decisions = check_portable(graph, engine)
     file.write(graph)

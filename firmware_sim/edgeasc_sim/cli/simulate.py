@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from edgeasc.cli.options import choices_from, decision_options, overwrite_option
-from edgeasc.daemon.deciding import Decider
+from edgeasc.cli.options import decision_options, overwrite_option, settings_from
+from edgeasc.daemon.engine_factory import EngineFactory
 from edgeasc.daemon.settings import MOST_INPUTS
 from edgeasc.errors import EdgeascError
 from edgeasc.files import Output, fingerprint
@@ -59,7 +59,7 @@ def command(
 
         plot_format(plot)
         output = Output(plot, [fingerprint(file)], overwrite=options["overwrite"])
-    traces = simulate(file, scenarios, Decider.load(choices_from(options)))
+    traces = simulate(file, scenarios, EngineFactory.load(settings_from(options)))
     reports = {name: trace.report() for name, trace in traces.items()}
     if len(reports) == 1:
         (report,) = reports.values()

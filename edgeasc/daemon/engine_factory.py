@@ -1,4 +1,4 @@
-"""How decisions are made: the models and the settings around them."""
+"""The settings of an engine, and the loaded models from which engines are made."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Choices:
+class EngineSettings:
     """None means as shipped or trained."""
 
     model: str | None = None
@@ -33,55 +33,53 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Decider:
+class EngineFactory:
     """Makes engines, for any rate, from models that are read once."""
 
-    choices: Choices
+    settings: EngineSettings
     model: "SceneModel"
     speech_model: "SpeechModel"
-    sound_model: "SoundModel | None"
+    sound_model: "SoundModel"
 
     @classmethod
-    def load(cls, choices: Choices) -> Self:
-        return cls.load_all([choices])[0]
+    def load(cls, settings: EngineSettings) -> Self:
+        return cls.load_all([settings])[0]
 
     @classmethod
-    def load_all(cls, all_choices: Iterable[Choices]) -> list[Self]:
+    def load_all(cls, all_settings: Iterable[EngineSettings]) -> list[Self]:
         """A model that several of them name is loaded once."""
-        from edgeasc.inference.model_file import SHIPPED, load_model
+        from edgeasc.inference.model_file import load_model
         from edgeasc.inference.models import SceneModel, SoundModel, SpeechModel
 
         load = cache(load_model)
         return [
             cls(
-                choices,
-                load(choices.model or "scenes", SceneModel),
-                load(choices.speech_model or "speech", SpeechModel),
-                load(choices.sound_model or "sounds", SoundModel)
-                if choices.sound_model or (SHIPPED / "sounds.easc").exists()
-                else None,
+                settings,
+                load(settings.model or "scenes", SceneModel),
+                load(settings.speech_model or "speech", SpeechModel),
+                load(settings.sound_model or "sounds", SoundModel),
             )
-            for choices in all_choices
+            for settings in all_settings
         ]
 
     def engine(self, rate: int) -> "Engine":
         from edgeasc.engine import Engine
 
-        choices = self.choices
+        settings = self.settings
         return Engine(
             self.model,
             self.speech_model,
             rate,
-            choices.pool,
+            settings.pool,
             sound_model=self.sound_model,
-            sounds=choices.sounds,
-            sound_thresholds=choices.sound_threshold,
-            sound_holds=choices.sound_hold,
-            speech_threshold=choices.speech_threshold,
-            unknown_threshold=choices.unknown_threshold,
-            silence_dbfs=choices.silence_dbfs,
-            detail=choices.detail,
-            teachable=choices.teach is not None,
+            sounds=settings.sounds,
+            sound_thresholds=settings.sound_threshold,
+            sound_holds=settings.sound_hold,
+            speech_threshold=settings.speech_threshold,
+            unknown_threshold=settings.unknown_threshold,
+            silence_dbfs=settings.silence_dbfs,
+            detail=settings.detail,
+            teachable=settings.teach is not None,
         )
 
     def try_out(self) -> None:
