@@ -9,7 +9,7 @@ from edgeasc.errors import EdgeascError
 from edgeasc.features.gammatone import MAGNITUDE_FLOOR, GammatonePower
 from edgeasc.inference.decision import Decision, Detail, Head
 from edgeasc.inference.extractor import Batch, Extractor
-from edgeasc.inference.model_file import SHIPPED, ModelPath, load_model
+from edgeasc.inference.model_file import ModelPath, load_model
 from edgeasc.inference.models import (
     SILENCE,
     Descriptor,
@@ -61,10 +61,8 @@ class Engine:
         self.speech_model = load_model(
             "speech" if speech_model is None else speech_model, SpeechModel
         )
-        if sound_model is None and (SHIPPED / "sounds.easc").exists():
-            sound_model = "sounds"
-        self.sound_model = None if sound_model is None else load_model(sound_model, SoundModel)
-        labels = self.sound_model.labels if self.sound_model else ()
+        self.sound_model = load_model("sounds" if sound_model is None else sound_model, SoundModel)
+        labels = self.sound_model.labels
         self.overrides = Overrides(
             pool=pool,
             unknown_threshold=unknown_threshold,
@@ -148,34 +146,32 @@ class Engine:
         """Use other models from the next hop on, and lose no decision. None keeps a model."""
         scenes = load_model(model or self.model, SceneModel)
         speech = load_model(speech_model or self.speech_model, SpeechModel)
-        sounds = load_model(sound_model, SoundModel) if sound_model else self.sound_model
+        sounds = load_model(sound_model or self.sound_model, SoundModel)
         self._extractor.use(self._features(scenes, speech, sounds))
         self._start_heads(scenes, speech, sounds)
 
     def _features(
-        self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel | None
+        self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel
     ) -> list[Features]:
         features = scenes.inputs + speech.inputs
-        if sounds and self.overrides.chosen(sounds):
+        if self.overrides.chosen(sounds):
             features += sounds.inputs
         if self._detail:
             features.append(Descriptor(front_end=DISPLAYED, name="new_frames"))
         return features
 
-    def _start_heads(
-        self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel | None
-    ) -> None:
+    def _start_heads(self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel) -> None:
         """A head whose model stays keeps its state, and a new one takes over from the old."""
         overrides, earlier = self.overrides, self.heads
         heads: dict[str, Head] = {
             scenes.kind: SceneHead(overrides.scenes(scenes)),
             speech.kind: SpeechHead(overrides.speech(speech)),
         }
-        if sounds and (chosen := overrides.chosen(sounds)):
+        if chosen := overrides.chosen(sounds):
             heads[sounds.kind] = SoundHead(overrides.sound_model(sounds), chosen)
         pairs = (scenes, self.model), (speech, self.speech_model), (sounds, self.sound_model)
         for new, old in pairs:
-            if new and new.kind in heads and new.kind in earlier:
+            if new.kind in heads and new.kind in earlier:
                 if new is old:
                     heads[new.kind] = earlier[new.kind]
                 else:

@@ -4,7 +4,8 @@
 
 The shipped recipe is fitted without the places that the encoder never heard, and those are played.
 With --folds, every place is played, each to a model that was fitted without it. A place lasts 90 s,
-looped if need be, and a fade takes 20 s of that. A change is timed from the middle of its fade.
+looped if need be, and a fade takes 20 s of that. A delay is timed from the middle of a fade, and a
+place counts as settled from 15 s after the end of one fade to the start of the next.
 """
 
 from collections.abc import Iterator, Sequence
@@ -78,7 +79,7 @@ class Tally:
     delays: list[float] = field(default_factory=list)
     """Until the answer is right, or infinite if it never is."""
 
-    def add(self, decisions: Sequence[Decision], labels: Sequence[str]) -> None:
+    def add(self, decisions: Sequence[Decision], labels: Sequence[str], fade_seconds: int) -> None:
         last, turn, awaited = "", 0, False
         for decision in decisions:
             now, since = divmod(decision.t - 1 / HOPS_PER_SECOND, PLACE_SECONDS)
@@ -93,7 +94,7 @@ class Tally:
             if scene in scores:
                 self.named_top.append(scene == top)
                 self.share_of_top.append(scores[scene] / scores[top])
-            if since >= SETTLED_SECONDS:
+            if SETTLED_SECONDS + fade_seconds / 2 <= since < PLACE_SECONDS - fade_seconds / 2:
                 self.settled_right.append(scene == label)
                 self.settled_top_right.append(top == label)
                 self.settled_change.append(scene != last)
@@ -145,7 +146,7 @@ def main(corpus: Path, model: Path | None, folds: int | None, orders: int) -> No
                 engine = Engine(fitted, sounds=[])
                 blocks = joined(order, fade_seconds)
                 decisions = [decision for block in blocks for decision in engine.push(block)]
-                tallies[name].add(decisions, [each.label for each in order])
+                tallies[name].add(decisions, [each.label for each in order], fade_seconds)
     columns = [tally.figures() for tally in tallies.values()]
     print(table([["", *tallies], *([row, *(x[row] for x in columns)] for row in columns[0])]))
 

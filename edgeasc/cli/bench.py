@@ -23,6 +23,7 @@ ROUNDS = 5
 @click.command()
 @click.option("--model", default="scenes", help="A scene model. [default: the shipped one]")
 @click.option("--speech-model", default="speech", help="A speech model, or sparse-gp.")
+@click.option("--sound-model", default="sounds", help="A sound model.")
 @click.option(
     "--paced-seconds",
     type=click.IntRange(1, 30),
@@ -30,9 +31,9 @@ ROUNDS = 5
     show_default=True,
     help="How long to measure at the pace of real time.",
 )
-def command(model: str, speech_model: str, paced_seconds: int) -> None:
+def command(model: str, speech_model: str, sound_model: str, paced_seconds: int) -> None:
     """Measure speed and memory on this machine, and print a Markdown table for a report."""
-    engine = Engine(model, speech_model)
+    engine = Engine(model, speech_model, sound_model=sound_model)
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "onnxruntime"))
     click.echo(f"edgeasc {__version__} on {processor()}, {platform.system()}")
     click.echo(f"Python {platform.python_version()}, {libraries}; the synthetic demo clip\n")
@@ -40,9 +41,8 @@ def command(model: str, speech_model: str, paced_seconds: int) -> None:
     _row("-" * 44, "-" * 44)
     for measure, result in _measures(engine, paced_seconds):
         _row(measure, result)
-    launch = seconds_to_first_line(
-        "replay", str(CLIP), "--model", model, "--speech-model", speech_model
-    )
+    models = "--model", model, "--speech-model", speech_model, "--sound-model", sound_model
+    launch = seconds_to_first_line("replay", str(CLIP), *models)
     _row("Launch to first decision", f"{launch:.2f} s")
 
 
@@ -67,6 +67,6 @@ def _measures(engine: Engine, paced_seconds: int) -> Iterator[tuple[str, str]]:
     yield "CPU, 10 ms blocks, tight loop", share(tight(engine, split(audio, RATE // 100)))
     yield "Peak memory so far", f"{peak_mib():.0f} MiB"
     stereo = np.repeat(read_mono(CLIP, 48_000)[:, None], 2, axis=1)
-    wide = Engine(engine.model, engine.speech_model, 48_000)
+    wide = Engine(engine.model, engine.speech_model, 48_000, sound_model=engine.sound_model)
     yield "CPU, 48 kHz stereo, tight loop", share(tight(wide, split(stereo, 12_000)))
     yield "A whole file at once", f"{1000 / tight(engine, [audio]):,.0f} x real time"

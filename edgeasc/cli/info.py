@@ -21,7 +21,7 @@ def command(models: tuple[str, ...]) -> None:
     MODEL is a file or a shipped name: scenes, speech, sounds or sparse-gp. Without one, it
     describes the defaults.
     """
-    click.echo("\n\n".join(_describe(name) for name in models or ("scenes", "speech")))
+    click.echo("\n\n".join(_describe(name) for name in models or ("scenes", "speech", "sounds")))
 
 
 def _describe(name: str) -> str:

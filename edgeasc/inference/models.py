@@ -87,14 +87,14 @@ class Channel:
 class Steadying:
     """How scores become an answer that holds. See `Steadier`."""
 
-    keep: float = 0.5
+    keep: float = 0.65
     """The answer stays while its score is at least this share of the top one."""
     recent_seconds: float = 3.0
     """The newest audio, which is also judged on its own."""
-    margin: float = 0.3
-    """What a rival's lead on that audio must exceed to count."""
+    margin: float = 0.9
+    """What its `novelty` must exceed to count."""
     patience: float = 1.5
-    """The sum of such leads, in score-seconds, that marks a change."""
+    """The sum of that excess, over seconds, that marks a change."""
     settle_seconds: float = 1.5
     """No label is named on less sound than this."""
     hush_seconds: float = 0.75

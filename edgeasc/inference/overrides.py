@@ -36,8 +36,8 @@ class Overrides:
                     f"the sound model has no sound named {label!r}: it has {', '.join(labels)}"
                 )
 
-    def chosen(self, model: SoundModel | None) -> tuple[str, ...]:
-        labels = model.labels if model else ()
+    def chosen(self, model: SoundModel) -> tuple[str, ...]:
+        labels = model.labels
         choice = labels if self.choice is None else self.choice
         left_out = set() if self.sounds is None else set(choice) - set(self.sounds)
         return tuple(label for label in labels if label not in left_out)

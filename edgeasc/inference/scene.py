@@ -11,7 +11,7 @@ from edgeasc.inference.extractor import Batch
 from edgeasc.inference.models import SILENCE, UNKNOWN, SceneModel
 from edgeasc.inference.pool import pool_segments, summarise
 from edgeasc.inference.sounding import SILENT, SoundCounter
-from edgeasc.inference.steadier import Steadier
+from edgeasc.inference.steadier import Steadier, Verdict, novelty
 from edgeasc.timing import HOP_SECONDS, HOPS_PER_SECOND
 
 
@@ -99,7 +99,9 @@ class SceneHead:
         if len(pools[0]) < self._counts.settle:
             # So little sound shows neither that it is known nor that it is not.
             judged[0][-1] = judged[1][-1] = float(steadier.answer != steadier.unknown)
-        changed = steadier.sees_change(judged[1], self._unjudged_hops * HOP_SECONDS)
+        changed = steadier.sees_change(
+            novelty(summaries, *judged), self._unjudged_hops * HOP_SECONDS
+        )
         self._unjudged_hops = 0
         if changed:
             self._pool_start = max(self._pool_start, hop + 1 - self._counts.recent)
@@ -108,7 +110,7 @@ class SceneHead:
         self._branches = summaries[int(changed), : len(labels) - 1]
 
 
-def verdicts(model: SceneModel, summaries: Floats) -> list[list[float]]:
+def verdicts(model: SceneModel, summaries: Floats) -> list[Verdict]:
     """The familiarity's odds are scaled so that the model's threshold lies at 0.5."""
     scores, familiarity = model.classifier.run(summaries)
     threshold, rows = model.unknown_threshold, scores.tolist()

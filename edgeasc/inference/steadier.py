@@ -1,14 +1,37 @@
 """From scores that waver to an answer that holds."""
 
+import numpy as np
+
+from edgeasc.arrays import Floats
 from edgeasc.inference.models import Steadying
+
+LEAST_SPREAD = 1e-9
+
+Verdict = list[float]
+"""Each label's score for a pool, then how far its sound is known: over 0.5 for a taught one."""
+
+
+def novelty(summaries: Floats, pool: Verdict, recent: Verdict) -> float:
+    """How unlike the pool its newest audio is, from 0 to 2. `summaries` are of those two.
+
+    It is the share of the scores that lies elsewhere, with "unknown" as one more label, plus the
+    squared distance between the means as a share of itself and the pool's variance.
+    """
+    known, still_known = pool[-1], recent[-1]
+    moved = abs(known - still_known)
+    for old, new in zip(pool[:-1], recent, strict=False):
+        moved += abs(known * old - still_known * new)
+    width = summaries.shape[1] // 2
+    step, deviation = summaries[1, :width] - summaries[0, :width], summaries[0, width:-1]
+    distance, spread = float(np.vdot(step, step)), float(np.vdot(deviation, deviation))
+    return moved / 2 + distance / (distance + spread + LEAST_SPREAD)
 
 
 class Steadier:
-    """The answer is the pool's top score, kept until it falls under half of another; and once a
-    rival's lead on the newest audio has added up, the pool is cut back to that audio.
+    """The scene is the pool's top score, kept until another is well ahead, and the pool starts
+    again once its newest audio has been unlike the rest for a few seconds.
 
-    A *verdict* is each label's score, then how far the sound is known at all: over 0.5 for a
-    taught one. The answer is the position of a label, or that last position for "unknown".
+    The answer is the position of a label, or one past the last for "unknown".
     """
 
     def __init__(self, steadying: Steadying, labels: int) -> None:
@@ -18,31 +41,23 @@ class Steadier:
 
     def reset(self) -> None:
         self.answer = self.unknown
-        self._evidence = [0.0] * (self.unknown + 1)
+        self._evidence = 0.0
 
-    def sees_change(self, recent: list[float], seconds: float) -> bool:
-        """Add up each rival's lead in the verdict on the newest audio, over `seconds`."""
-        *scores, known = recent
-        beliefs = [known * score for score in scores] + [1 - known]
-        bar = beliefs[self.answer] + self._steadying.margin
-        self._evidence = [
-            max(evidence + (belief - bar) * seconds, 0.0)
-            for evidence, belief in zip(self._evidence, beliefs, strict=True)
-        ]
-        return max(self._evidence) >= self._steadying.patience
+    def sees_change(self, novelty: float, seconds: float) -> bool:
+        """Page's cumulative sum test, on the `novelty` of the last `seconds`."""
+        evidence = max(self._evidence + (novelty - self._steadying.margin) * seconds, 0.0)
+        changed = evidence >= self._steadying.patience
+        self._evidence = 0.0 if changed else evidence
+        return changed
 
-    def follow(self, verdict: list[float], *, changed: bool) -> None:
+    def follow(self, verdict: Verdict, *, changed: bool) -> None:
         """Take the verdict on the pool. After a change, the old answer has no advantage."""
         *scores, known = verdict
-        keep = 1.0 if changed else self._steadying.keep
-        answer, top = self.answer, max(scores)
-        if answer == self.unknown:
+        keep, top = 1.0 if changed else self._steadying.keep, max(scores)
+        if self.answer == self.unknown:
             if 1 - known < keep * known:
-                answer = scores.index(top)
+                self.answer = scores.index(top)
         elif known < keep * (1 - known):
-            answer = self.unknown
-        elif scores[answer] < keep * top:
-            answer = scores.index(top)
-        if changed or answer != self.answer:
-            self.reset()
-            self.answer = answer
+            self.answer = self.unknown
+        elif scores[self.answer] < keep * top:
+            self.answer = scores.index(top)

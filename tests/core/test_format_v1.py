@@ -70,7 +70,7 @@ def test_a_scene_model_of_format_version_1_gives_the_scores_that_it_gave_for_the
     model = read_model(FIXTURES / "model-v1.easc")
     got = decisions(model)
     assert (got[20].scene, got[-1].scene) == ("surf", "hum")
-    never_cut = replace(model, steadying=Steadying(margin=1))
+    never_cut = replace(model, steadying=Steadying(margin=2))
     scores = [list(decision.scene_scores.values()) for decision in decisions(never_cut)]
     np.testing.assert_allclose(scores, released()["scores"], atol=1e-3)
 

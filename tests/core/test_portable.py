@@ -45,15 +45,20 @@ VARIANTS = [
 PARTS = st.tuples(st.tuples(*[st.sampled_from([0, 0, 0.03, 0.7, 1])] * 3), st.integers(1, 9 * 16))
 
 
-@pytest.mark.parametrize(("scenes", "sounds", "overrides"), VARIANTS)
+@pytest.fixture(scope="module", params=VARIANTS)
+def exported(request):
+    scenes, sounds, overrides = request.param
+    engine = Engine(scenes, SPEECH, sound_model=sounds, **overrides)
+    return engine, assemble(engine)
+
+
 @settings(max_examples=15)
 @given(st.lists(PARTS, min_size=1, max_size=9))
-def test_the_graph_answers_as_the_engine_through_cuts_mixtures_and_silences(
-    scenes, sounds, overrides, parts
-):
+def test_the_graph_answers_as_the_engine_through_cuts_mixtures_and_silences(exported, parts):
     audio = np.concatenate([np.float32(gains) @ NOISES[:, : 1000 * n] for gains, n in parts])
-    engine = Engine(scenes, SPEECH, sound_model=sounds, **overrides)
-    pairs = zip(run_portable(assemble(engine), audio), engine.push(audio), strict=True)
+    engine, portable = exported
+    engine.reset()
+    pairs = zip(run_portable(portable, audio), engine.push(audio), strict=True)
     assert [pair for pair in pairs if not agree(*pair, tolerance=2e-3)] == []
 
 

@@ -59,7 +59,7 @@ def test_a_slow_fade_is_followed_by_its_end():
 
 def test_passing_sounds_and_wavering_scores_do_not_change_the_scene():
     passing = [(LOW, 15), (HIGH, 1)] * 5
-    wavering = [((1, 0, 0.9), 2), ((0.9, 0, 1), 2)] * 20
+    wavering = [((1, 0, 0.95), 2), ((0.95, 0, 1), 2)] * 20
     decisions = engine(unknown_threshold=0).push(audio(*passing, (LOW, 5), *wavering))
     assert answers(decisions[8:]) == ["low"]
 

@@ -49,7 +49,7 @@ def assemble(engine: Engine) -> bytes:
 
     add_scenes(builder, scenes, hop, features(scenes)[EMBEDDING])
     _add_speech(builder, speech, hop, features(speech))
-    if engine.sound_model and engine.sounds:
+    if engine.sounds:
         sounds = overrides.sound_model(engine.sound_model)
         _add_sounds(builder, sounds, engine.sounds, hop, features(sounds)[EMBEDDING])
     decibels = builder("Log", hop.power.clip(mean_square(LOWEST_DBFS), MAX_SAMPLE**2))

@@ -7,6 +7,7 @@ import numpy as np
 from edgeasc.inference.models import SceneModel, Steadying
 from edgeasc.inference.scene import HopCounts
 from edgeasc.inference.sounding import mean_square
+from edgeasc.inference.steadier import LEAST_SPREAD
 from edgeasc.timing import HOP_SECONDS
 from edgeasc_export.portable.builder import Builder, Tensor
 
@@ -51,8 +52,9 @@ def add_scenes(builder: Builder, model: SceneModel, hop: Hop, embedding: Tensor)
     untaught = (1 - familiarity) * model.unknown_threshold
     taught = familiarity * (1 - model.unknown_threshold)
     known = (untaught < TINY).choose(1.0, taught / (taught + untaught))
-    known = (whole.sum() < counts.settle).choose(1 - steadier.unknown, known)
-    changed = judges & steadier.sees_change(scores[1:].reshape(-1), known[1:], since * HOP_SECONDS)
+    known = (whole.sum() < counts.settle).choose((~steadier.unknown).to_float(), known)
+    novelty = _novelty(builder, summaries, scores, known)
+    changed = steadier.sees_change(novelty, since * HOP_SECONDS, judges)
     builder.carry(pooled, changed.choose(recent, whole))
     scores = changed.choose(scores[1:], scores[:1]).reshape(-1)
     answer = steadier.follow(scores, changed.choose(known[1:], known[:1]), changed, judges)
@@ -99,33 +101,41 @@ def _summarise(builder: Builder, masks: Tensor, rows: Tensor, model: SceneModel)
     return builder.join(means, builder("Sqrt", variances), masks.sum(1), axis=1)
 
 
+def _novelty(builder: Builder, summaries: Tensor, scores: Tensor, known: Tensor) -> Tensor:
+    """As `edgeasc.inference.steadier.novelty`."""
+    known = known.reshape(2, 1)
+    beliefs = builder.join(known, known * scores, axis=1)
+    moved = builder("Abs", beliefs[1:] - beliefs[:1]).reshape(-1).sum()
+    pool, recent = (row.reshape(-1)[:-1].reshape(2, -1) for row in (summaries[:1], summaries[1:]))
+    distance, spread = ((x * x).reshape(-1).sum() for x in (recent[:1] - pool[:1], pool[1:]))
+    return moved / 2 + distance / (distance + spread + LEAST_SPREAD)
+
+
 class _Steadier:
     """Its state `named` is 0 for "unknown", or else one more than the position of a label."""
 
     def __init__(self, builder: Builder, steadying: Steadying, labels: int, reset: Tensor) -> None:
         self._builder, self._steadying, self._labels = builder, steadying, labels
-        self._states = builder.input("named"), builder.input("evidence", (labels + 1,))
-        self._named, self._earlier = (reset.choose(0.0, state) for state in self._states)
-        self._held = builder("Equal", self._named, np.arange(labels + 1.0)).to_float()
-        self.unknown = self._held[:1]
+        self._reset, self._state = reset, builder.input("named")
+        self._named = reset.choose(0.0, self._state)
+        self.unknown = self._named < 1
 
-    def sees_change(self, scores: Tensor, known: Tensor, seconds: Tensor) -> Tensor:
-        beliefs = self._builder.join(1 - known, known * scores)
-        bar = (beliefs * self._held).sum() + self._steadying.margin
-        self._evidence = (self._earlier + (beliefs - bar) * seconds).clip(0)
-        return self._evidence.max() >= self._steadying.patience
+    def sees_change(self, novelty: Tensor, seconds: Tensor, judges: Tensor) -> Tensor:
+        state = self._builder.input("evidence")
+        earlier = self._reset.choose(0.0, state)
+        evidence = (earlier + (novelty - self._steadying.margin) * seconds).clip(0)
+        changed = judges & (evidence >= self._steadying.patience)
+        self._builder.carry(state, changed.choose(0.0, judges.choose(evidence, earlier)))
+        return changed
 
     def follow(self, scores: Tensor, known: Tensor, changed: Tensor, judges: Tensor) -> Tensor:
         """The answer's position among the labels, with "unknown" after them."""
         builder, earlier = self._builder, self._named
         keep = changed.choose(1.0, self._steadying.keep)
         top = builder("ArgMax", scores).to_float() + 1
-        beaten = (scores * self._held[1:]).sum() < keep * scores.max()
+        held = builder("Equal", earlier, np.arange(self._labels) + 1.0).to_float()
+        beaten = (scores * held).sum() < keep * scores.max()
         if_unknown = (1 - known < keep * known).choose(top, 0.0)
         if_named = (known < keep * (1 - known)).choose(0.0, beaten.choose(top, earlier))
-        named = judges.choose((earlier < 1).choose(if_unknown, if_named), earlier)
-        afresh = changed | ~builder("Equal", named, earlier)
-        evidence = afresh.choose(0.0, judges.choose(self._evidence, self._earlier))
-        for state, value in zip(self._states, (named, evidence), strict=True):
-            builder.carry(state, value)
-        return (named < 1).choose(float(self._labels), named - 1)
+        named = judges.choose(self.unknown.choose(if_unknown, if_named), earlier)
+        return (builder.carry(self._state, named) < 1).choose(float(self._labels), named - 1)
