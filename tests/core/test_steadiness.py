@@ -57,11 +57,16 @@ def test_a_slow_fade_is_followed_by_its_end():
     assert {each.scene for each in decisions if each.t >= 62} == {"high"}
 
 
-def test_passing_sounds_and_wavering_scores_do_not_change_the_scene():
-    passing = [(LOW, 15), (HIGH, 1)] * 5
-    wavering = [((1, 0, 0.95), 2), ((0.95, 0, 1), 2)] * 20
-    decisions = engine(unknown_threshold=0).push(audio(*passing, (LOW, 5), *wavering))
-    assert answers(decisions[8:]) == ["low"]
+def test_passing_sounds_do_not_change_the_scene():
+    assert answers(engine().push(audio(*[(LOW, 15), (HIGH, 1)] * 5))[8:]) == ["low"]
+
+
+def test_the_scene_holds_while_two_scores_waver_about_a_tie():
+    wavering = [((1, 0, 0.93), 3), ((1, 0, 1), 3)] * 10
+    decisions = engine(pool=3, unknown_threshold=0).push(audio(*wavering))[8:]
+    tops = [max(each.scene_scores, key=each.scene_scores.get) for each in decisions]
+    assert len(list(groupby(tops))) > 10
+    assert len(answers(decisions)) == 1
 
 
 GAINS = st.tuples(*[st.sampled_from([0, 0, 0.5, 1])] * 3)
