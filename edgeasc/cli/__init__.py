@@ -71,6 +71,10 @@ class _Commands(click.Group):
             raise click.UsageError(error.format_message()) from error  # Without the usage lines.
         except EdgeascError as error:
             raise click.ClickException(printable(" ".join(str(error).splitlines()))) from error
+        except UnicodeEncodeError as error:
+            raise click.ClickException(
+                f"a name cannot be written in {error.encoding}: set LC_ALL=C.UTF-8"
+            ) from error
         except BrokenPipeError:
             raise  # Click leaves quietly.
         except OSError as error:

@@ -9,7 +9,7 @@ import click
 from edgeasc.cli.options import log_to_stderr, settings_from, source_from
 from edgeasc.cli.settings import as_toml, config_option, inputs_from, listen_options
 from edgeasc.cli.sink_options import check_sinks, open_sinks, wants_detail
-from edgeasc.daemon.signals import on_stop
+from edgeasc.daemon.signals import on_stop, stop_now
 
 
 @click.command()
@@ -53,7 +53,7 @@ def command(ctx: click.Context, check: bool, **options: Any) -> None:
     all_sinks = open_sinks(list(zip(inputs, pipelines, strict=True)))
     for pipeline, sinks in zip(pipelines, all_sinks, strict=True):
         if not options["quiet"]:
-            pipeline.sinks.add(sinks.pop(0), on_reader_left=pipeline.stop)
+            pipeline.sinks.add(sinks.pop(0), on_reader_left=stop_now)
         for sink in sinks:
             pipeline.sinks.add(sink)
         pipeline.sinks.add(Log(), only=Log.EVENTS)

@@ -92,7 +92,7 @@ class _Outlet:
     def close(self) -> None:
         self._attempt(self._sink.close)
 
-    def wait(self, seconds: float) -> None:
+    def wait(self) -> None:
         pass
 
     def _attempt(self, action: Callable[..., None], *arguments: list[Event]) -> None:
@@ -143,8 +143,8 @@ class _QueuedOutlet(_Outlet):
         self._closing = True
         self._bell.put(None)
 
-    def wait(self, seconds: float) -> None:
-        self._thread.join(seconds)
+    def wait(self) -> None:
+        self._thread.join()
 
     def _deliver(self) -> None:
         closing = False
@@ -206,13 +206,12 @@ class Dispatcher:
         for outlet in self._outlets:
             outlet.put(events)
 
-    def close(self, seconds: float = 0.5) -> None:
-        """Let every sink finish, but wait only so long for queued ones, which may be stuck."""
+    def close(self) -> None:
+        """Let every sink finish. Queued ones do so side by side, since one may be stuck."""
         for outlet in reversed(self._outlets):
             outlet.close()
-        deadline = time.monotonic() + seconds
         for outlet in self._outlets:
-            outlet.wait(deadline - time.monotonic())
+            outlet.wait()
         if self._failure:
             raise EdgeascError(self._failure)
 

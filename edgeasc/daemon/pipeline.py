@@ -23,9 +23,6 @@ if TYPE_CHECKING:
     from edgeasc.engine import Engine
     from edgeasc.inference.models import SceneModel, SoundModel
 
-AT_ONCE_SECONDS = 0.002
-"""A block that is read within this time was there already."""
-
 
 class Pipeline:
     """Decides on `source` until it ends or is stopped. It is also the `Stream` that sinks see.
@@ -162,12 +159,11 @@ class Pipeline:
 
     def _read(self) -> list[Event]:
         try:
-            asked = self._clock.monotonic()
             if (block := self._supervisor.read(self._timeline.engine.samples_due)) is None:
                 return []
             block = self._timeline.wait_until_due(block)
             # An input that is behind would never catch up at one block a beat.
-            if self._beat and self._clock.monotonic() - asked > AT_ONCE_SECONDS:
+            if self._beat and self._timeline.is_punctual(block):
                 return self._beat.call(lambda: self._decide(block))
             return self._decide(block)
         except InputLost as error:

@@ -9,15 +9,17 @@ from contextlib import suppress
 
 from edgeasc.daemon.engine_factory import EngineFactory
 from edgeasc.daemon.pipeline import Pipeline
-from edgeasc.daemon.signals import on_stop
+from edgeasc.daemon.signals import STOPPING_SECONDS, on_stop, stop_now
 from edgeasc.daemon.systemd import Notifier
 from edgeasc.errors import EdgeascError
 
-_RELOAD, _ENDED = object(), object()
+# To close each one's history, and still end within the five seconds that systemd allows.
+SECONDS_FOR_EACH_MORE = 0.25
+_RELOAD, _STOP = object(), object()
 
 
 def serve(pipelines: Sequence[Pipeline]) -> None:
-    """Run until a signal, or until any pipeline ends. What one of them raises is raised here."""
+    """Run until a signal, or until a pipeline fails. What it raised is then raised here."""
     news: queue.SimpleQueue[object] = queue.SimpleQueue()
 
     def run(pipeline: Pipeline) -> None:
@@ -25,13 +27,13 @@ def serve(pipelines: Sequence[Pipeline]) -> None:
             pipeline.run()
         except Exception as error:
             news.put(error)
-        news.put(_ENDED)
 
     def stop() -> None:
+        news.put(_STOP)
         for pipeline in pipelines:
             pipeline.stop()
 
-    on_stop(stop)
+    on_stop(stop, STOPPING_SECONDS + SECONDS_FOR_EACH_MORE * (len(pipelines) - 1))
     signal.signal(signal.SIGHUP, lambda *_: news.put(_RELOAD))
     threads = [threading.Thread(target=run, args=(each,), daemon=True) for each in pipelines]
     for thread in threads:
@@ -44,7 +46,7 @@ def serve(pipelines: Sequence[Pipeline]) -> None:
         _release_memory()
         item = _wait(news, pipelines, systemd)
     systemd.send("STOPPING=1")
-    signal.raise_signal(signal.SIGTERM)  # Stop the others, within the same limit of time.
+    stop_now()
     for thread in threads:
         thread.join()
     if isinstance(item, Exception):

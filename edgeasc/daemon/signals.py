@@ -20,14 +20,19 @@ def unwind_on_signals() -> None:
     _handle((signal.SIGTERM, signal.SIGHUP), unwind)
 
 
-def on_stop(action: Callable[[], None]) -> None:
-    """For a stream, whose normal end is a signal: call `action`, and succeed within a second."""
+def on_stop(action: Callable[[], None], seconds: float = STOPPING_SECONDS) -> None:
+    """For a stream, whose normal end is a signal: call `action`, and succeed within `seconds`."""
 
     def stop(*_: object) -> None:
-        _set_limit(STOPPING_SECONDS, status=0)
+        _set_limit(seconds, status=0)
         action()
 
     _handle(STOP_SIGNALS, stop)
+
+
+def stop_now() -> None:
+    """From any thread, do what a signal to stop would."""
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def take_time() -> None:

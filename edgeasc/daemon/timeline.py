@@ -53,13 +53,15 @@ class Timeline:
         """Hold back a block that has come early in a burst, so that time never runs backwards."""
         if not (self._running and self._timing and self._timing.bursts):
             return block
-        assert self._origin is not None and block.captured is not None
-        start = self._origin + self.engine.position / self.engine.sample_rate
-        due = start + (1 - MOST_DRIFT) * len(block.samples) / block.rate
+        assert block.captured is not None
+        due = self._due(block) - MOST_DRIFT * len(block.samples) / block.rate
         if due <= block.captured:
             return block
         self._clock.sleep(due - block.captured)
         return block._replace(captured=due)
+
+    def is_punctual(self, block: Block) -> bool:
+        return self._running and self._clock.monotonic() - self._due(block) < HOP_SECONDS / 2
 
     def push(self, block: Block) -> list[Event]:
         """Raises `EdgeascError` for a format that the engine cannot take."""
@@ -115,10 +117,16 @@ class Timeline:
         self._running = True
         return events
 
+    def _due(self, block: Block) -> float:
+        """When `block` should come, if it follows on from the last."""
+        assert self._origin is not None
+        rate = self.engine.sample_rate
+        return self._origin + self.engine.position / rate + len(block.samples) / block.rate
+
     def _continues(self, block: Block, captured: float, timing: Timing) -> bool:
         """Whether `block` came when it was due. If so, follow the input's clock."""
         assert self._origin is not None
-        late = captured - (self.engine.position + len(block.samples)) / block.rate - self._origin
+        late = captured - self._due(block)
         if late < HOP_SECONDS:
             self._punctual = captured
         # Audio that was only held up catches up. A delay that stays was a loss.
