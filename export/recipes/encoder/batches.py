@@ -14,13 +14,17 @@ from torch.nn import functional
 
 from edgeasc.timing import HOPS_PER_SECOND
 from export.recipes.encoder.mixtures import KINDS, Mixture
-from export.recipes.encoder.network import COMPONENTS, FRONT_END, HOP_FRAMES
+from export.recipes.encoder.network import COMPONENTS, FRONT_END, HOP_FRAMES, HOP_STEPS
 from export.recipes.teachers import YAMNET_CLASSES
 
 SECOND_FRAMES = HOPS_PER_SECOND * HOP_FRAMES
 # 0 keeps the teacher's variances, and 1 makes them equal.
-WHITENING = 0.5
+WHITENING = 0.4
 TURN_PAUSE_STEPS = round(TURN_PAUSE_SECONDS * FRAMES_PER_SECOND / 2)
+# Between these, talk counts in part. An I2S microphone hears a talker across a room at -65 dBFS.
+MURMUR_DBFS, TALK_DBFS = -82, -58
+# The bands' powers add up to about this many times the mean square.
+BAND_OVERLAP = 4
 # In nepers of power, as all gains here are.
 DB = np.log(10) / 10
 
@@ -117,11 +121,11 @@ class Batches:
                 for power, marks in ((first, first_marks), (second, second_marks))
             )
             power = self._overlay(first, second) * _responses(count, spread_db=3, narrow=0.02)
-            yield power, target, 1 - talk / _by_second(total.sum(2), seconds)
+            yield _nudged(power), target, 1 - talk / _by_second(total.sum(2), seconds)
 
     def speech(self, count: int, seconds: int) -> Iterator[tuple[Tensor, Tensor]]:
-        """Power, and `SPEECH_TARGETS` for each 50 ms."""
-        leads = self._chances(0.68, home=3, song=3)
+        """Power, and the targets of `SpeechBranch`."""
+        leads = self._chances(0.6, home=3, song=2.5, place=0.6)
         overlays = self._chances(0.0, music=3, song=1.5, noise=4, place=0.7)
         while True:
             first, first_marks, _ = self._draw(leads, count, seconds)
@@ -134,10 +138,19 @@ class Batches:
             share = _by_mark(first.sum(2)) / _by_mark((first + second).sum(2) + 1e-30)
             marks = torch.maximum(_heard(first_marks, share), _heard(second_marks, 1 - share))
             power, marks = _spliced(self._overlay(first, second), marks)
-            gains = (DB * (_uniform(count, -28, 6) + _uniform(count, -22, 0))).exp()
+            gains = (DB * (_uniform(count, -36, 8) + _uniform(count, -26, 0))).exp()
             power *= gains * _responses(count, spread_db=2, narrow=0.05)
             word, _, song, music = marks.unflatten(1, (-1, 2)).mean(2).unbind(2)
-            yield power, torch.stack((word, _bridged(word), song, music), 2)
+            near = _nearness(power)
+            steps = torch.stack((near * word, near * _bridged(word), song, music), 2)
+            steps = steps.unflatten(1, (-1, HOP_STEPS))
+            yield power, torch.cat((steps, steps.mean(2, keepdim=True)), 2)
+
+
+def _nudged(power: Tensor) -> Tensor:
+    """Up to 50 ms earlier or later, and up to a band higher or lower."""
+    bands = torch.arange(FRONT_END.bands) + torch.tensor([-1, 0, 0, 1])[torch.randint(4, ())]
+    return power[..., bands.clamp(0, FRONT_END.bands - 1)].roll(int(torch.randint(-4, 5, ())), 1)
 
 
 def _by_second(frames: Tensor, seconds: int) -> Tensor:
@@ -157,6 +170,14 @@ def _heard(marks: Tensor, share: Tensor) -> Tensor:
     """The marks of a layer that has `share` of the power."""
     audible = _widened(share, FRAMES_PER_SECOND // 2 + 1) > 0.1
     return torch.cat((marks[..., :1] * audible[..., None], marks[..., 1:] * share[..., None]), 2)
+
+
+def _nearness(power: Tensor) -> Tensor:
+    """For each step, how fully talk at its level counts, rather than as a murmur from next door."""
+    steps = power.sum(2).unflatten(1, (-1, HOP_FRAMES // HOP_STEPS)).mean(2)
+    second = functional.avg_pool1d(steps[:, None], 21, 1, 10, count_include_pad=False)[:, 0]
+    dbfs = (second / BAND_OVERLAP + 1e-30).log() / DB
+    return ((dbfs - MURMUR_DBFS) / (TALK_DBFS - MURMUR_DBFS)).clamp(0, 1)
 
 
 def _bridged(words: Tensor) -> Tensor:

@@ -103,8 +103,8 @@ class SceneBranch(nn.Module):
             CausalConv(64, 96, (1, 3), 1),
         ]
         self.stem = Stem(convs, 256)
-        self.segment = nn.Sequential(Dense(512, 224), Dense(224, 256, 2), Dense(256, 384, 3))
-        self.output = nn.Linear(384, COMPONENTS + 1)
+        self.segment = nn.Sequential(Dense(512, 320), Dense(320, 320, 2), Dense(320, 448, 3))
+        self.output = nn.Linear(448, COMPONENTS + 1)
 
     def forward(self, power: Tensor) -> Tensor:
         steps = self.stem(normalise(power)[0]).unflatten(1, (-1, HOP_STEPS))
@@ -112,7 +112,7 @@ class SceneBranch(nn.Module):
 
 
 class SpeechBranch(nn.Module):
-    """For each step: the logits of `SPEECH_TARGETS`. The encoder gives out the states before."""
+    """For each hop: the logits of `SPEECH_TARGETS` at each of its steps, then for all of it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -124,9 +124,12 @@ class SpeechBranch(nn.Module):
         self.stem = Stem(convs, 95)
         self.gru = nn.GRU(96, 80, batch_first=True)
         self.output = nn.Linear(80, len(SPEECH_TARGETS))
+        self.hop_output = nn.Linear(HOP_STEPS * 80, len(SPEECH_TARGETS))
 
     def forward(self, power: Tensor) -> Tensor:
         planes, level = normalise(power)
         steps = torch.cat((self.stem(planes).float(), level[:, 3::4] + 6), 2)
         with torch.autocast("cpu", enabled=False):
-            return self.output(self.gru(steps)[0])
+            states = self.gru(steps)[0].unflatten(1, (-1, HOP_STEPS))
+            whole = self.hop_output(states.flatten(2))
+            return torch.cat((self.output(states), whole[:, :, None]), 2)
