@@ -113,7 +113,7 @@ def _add_speech(
     heard = hop.whole & (hop.power >= mean_square(model.silence_dbfs))
     probability = heard.choose(probability, 0.0)
     builder.output("speech_prob", probability)
-    builder.output("speech", probability >= model.threshold, 1, np.int32)
+    builder.output("speech", probability >= model.threshold, dtype=np.int32)
 
 
 def _add_sounds(
@@ -135,7 +135,7 @@ def _add_sounds(
     left = builder.input("sound_hops", (len(columns),))
     renewed = scores >= (left < 1).choose(switches.thresholds, switches.releases)
     hops = renewed.choose(np.add(switches.hold_hops, 1.0), (left - 1).clip(0))
-    builder.output("sound_scores", scores, len(columns))
+    builder.output("sound_scores", scores, (len(columns),))
     builder.output(
-        "sounds", builder.carry(left, ended.choose(0.0, hops)) >= 1, len(columns), np.int32
+        "sounds", builder.carry(left, ended.choose(0.0, hops)) >= 1, (len(columns),), np.int32
     )

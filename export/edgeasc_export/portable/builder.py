@@ -14,7 +14,7 @@ from edgeasc_export.graphs.convert import OPSETS
 IR_VERSION = 8
 END = 2**31 - 1
 
-Shape = tuple[int, ...]
+Shape = tuple[int | None, ...]
 
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[["Tensor", Any], "Tensor"]:
@@ -67,7 +67,7 @@ class Tensor:
 
 
 class Builder:
-    """`builder("Exp", x)` adds an operator. Other values become float32 or int64 constants."""
+    """`builder("Exp", x)` adds an operator. Other values become constants."""
 
     def __init__(self) -> None:
         self._graph = onnx.GraphProto(name="edgeasc")
@@ -84,7 +84,8 @@ class Builder:
         if isinstance(value, Tensor):
             return value
         array, name = np.asarray(value), f"constant{next(self._numbers)}"
-        array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
+        if array.dtype not in (np.int8, np.float16):
+            array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
         self._graph.initializer.append(numpy_helper.from_array(array, name))
         return Tensor(self, name)
 
@@ -104,10 +105,12 @@ class Builder:
         self._next_states.append(helper.make_value_info(name, declared.type))
         return value
 
-    def output(self, name: str, value: Tensor, length: int = 1, dtype: type = np.float32) -> None:
+    def output(
+        self, name: str, value: Tensor, shape: Shape = (1,), dtype: type = np.float32
+    ) -> None:
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._graph.node.append(helper.make_node("Cast", [value.name], [name], to=kind))
-        self._graph.output.append(helper.make_tensor_value_info(name, kind, [length]))
+        self._graph.output.append(helper.make_tensor_value_info(name, kind, shape))
 
     def run(self, graph: Graph, *inputs: Tensor, name: str) -> list[Tensor]:
         """Insert a model's graph, and return its results. Its states become states of the whole."""

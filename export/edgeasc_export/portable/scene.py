@@ -61,8 +61,10 @@ def add_scenes(builder: Builder, model: SceneModel, hop: Hop, embedding: Tensor)
 
     held = builder.input("held_scores", (labels,))
     scores = builder.carry(held, judges.choose(scores, hop.whole.choose(held, 1 / labels)))
-    builder.output("scene_scores", scores, labels)
-    builder.output("scene", (silent_hops >= counts.hush).choose(labels + 1.0, answer), 1, np.int32)
+    builder.output("scene_scores", scores, (labels,))
+    builder.output(
+        "scene", (silent_hops >= counts.hush).choose(labels + 1.0, answer), dtype=np.int32
+    )
 
 
 def _due(builder: Builder, name: str, sounding: Tensor, every: int) -> Tensor:

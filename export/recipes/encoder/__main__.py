@@ -17,20 +17,19 @@ from edgeasc_export.speech.head import SpeechHead, export_head
 from tqdm import trange
 
 from edgeasc.files import atomic_write
-from edgeasc.inference.encoder import make_encoder
 from edgeasc.inference.model_file import SHIPPED, save_model
 from edgeasc.inference.models import Encoder, SpeechModel
 from export.recipes import teachers
 from export.recipes.encoder.batches import Batches, teacher_components
 from export.recipes.encoder.fitting import fit, scene_loss, speech_loss
-from export.recipes.encoder.graph import encoder_graph
+from export.recipes.encoder.graph import export_encoder
 from export.recipes.encoder.mixtures import Mixture, mix
-from export.recipes.encoder.network import HOP_FRAMES, HOP_STEPS, SceneBranch, SpeechBranch
+from export.recipes.encoder.network import HOP_FRAMES, SceneBranch, SpeechBranch
 from export.recipes.encoder.sources import load_sources
 
 SEED = 0
-SHARDS, SHARD_MIXTURES = 50, 1_000
-SCENE_STEPS, SPEECH_STEPS, HEAD_BATCHES = 24_000, 12_000, 120
+SHARDS, SHARD_MIXTURES = 39, 1_000
+SCENE_STEPS, SPEECH_STEPS, HEAD_BATCHES = 22_000, 11_000, 120
 
 
 def stored_mixtures(corpus: Path, yamnet: Path, keep: Path) -> Mixture:
@@ -49,11 +48,12 @@ def speech_model(encoder: Encoder, batches: Batches) -> SpeechModel:
     """The head is fitted on what the exported encoder gives."""
     _, *states = encoder.graph.test_inputs.values()
     rows, targets = [], []
-    for power, steps in islice(batches.speech(32, 8), HEAD_BATCHES):
+    for power, shares in islice(batches.speech(32, 8), HEAD_BATCHES):
         for clip in power.unflatten(1, (-1, HOP_FRAMES)).numpy():
             embedding, speech_features, *_ = encoder.graph.run(clip, *states)
             rows.append(np.hstack((speech_features, embedding)))
-        targets.append(steps[..., :2].reshape(-1, HOP_STEPS, 2).mean(1).numpy() >= 0.45)
+        # A share of a hop becomes the chance of a yes.
+        targets.append(shares[:, :, -1, :2].flatten(0, 1).clamp(0, 1).bernoulli().numpy())
     X = np.concatenate(rows)
     provenance = {"recipe": "export/recipes/encoder", "seed": SEED, "card": "speech.md"}
     return export_head(SpeechHead().fit(X, np.concatenate(targets)), encoder, X[:256], provenance)
@@ -71,9 +71,11 @@ def main(corpus: Path, yamnet: Path, keep: Path, output: str) -> None:
     mixtures = stored_mixtures(corpus, yamnet, keep)
     batches = Batches(mixtures._replace(teacher=teacher_components(mixtures.teacher)))
     scenes, speech = SceneBranch(), SpeechBranch()
-    fit(scenes, batches.scenes(48, 4), scene_loss, SCENE_STEPS, keep / "scenes.pt")
+    fit(scenes, batches.scenes(64, 4), scene_loss, SCENE_STEPS, keep / "scenes.pt")
     fit(speech, batches.speech(32, 6), speech_loss, SPEECH_STEPS, keep / "speech.pt")
-    save_model(speech_model(make_encoder(encoder_graph(scenes, speech)), batches), output)
+    torch.manual_seed(SEED)
+    encoder = export_encoder(scenes, speech, next(batches.scenes(64, 8))[0])
+    save_model(speech_model(encoder, batches), output)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from sklearn.decomposition import PCA
 from torch import Tensor
 from torch.nn import functional
 
+from edgeasc.features.gammatone import gammatone_weights
 from edgeasc.timing import HOPS_PER_SECOND
 from export.recipes.encoder.mixtures import KINDS, Mixture
 from export.recipes.encoder.network import COMPONENTS, FRONT_END, HOP_FRAMES, HOP_STEPS
@@ -62,12 +63,22 @@ def _responses(count: int, *, spread_db: float, narrow: float) -> Tensor:
     return (DB * (gains * _uniform(count, 0, spread_db) - cut)).exp()
 
 
+def _combs(count: int) -> Tensor:
+    """The gains that a wall's echo of up to 10 ms gives the bands, (count, 1, bands)."""
+    bank = {name: getattr(FRONT_END, name) for name in ("rate", "bands", "low_hz", "high_hz")}
+    weights = torch.tensor(gammatone_weights(fft_size=4_096, **bank)).float().square()
+    turns = torch.linspace(0, torch.pi, weights.shape[1]) * _uniform(count, 1.5, 5.1).exp()
+    echo = _uniform(count, 0.2, 0.7) * torch.where(_chance(count, 0.7), 1, -1)
+    return (1 + echo**2 + 2 * echo * turns.cos()) @ (weights.T / weights.sum(1))
+
+
 class Batches:
     """`mixtures.teacher` holds the teacher's components. All draws are from PyTorch's generator."""
 
     def __init__(self, mixtures: Mixture) -> None:
         self._kinds, self._roots, self._marks, self._teacher = map(torch.as_tensor, mixtures)
         self._is_talk = self._kinds == list(KINDS).index("talk")
+        self._combs = _combs(4_000)
         # Two sounds add with a chance phase, which a band of few FFT bins averages out the least.
         self._beats = torch.randn(64_000, FRONT_END.bands) * torch.linspace(
             1.1, 0.45, FRONT_END.bands
@@ -121,6 +132,8 @@ class Batches:
                 for power, marks in ((first, first_marks), (second, second_marks))
             )
             power = self._overlay(first, second) * _responses(count, spread_db=3, narrow=0.02)
+            combs = self._combs[torch.randint(len(self._combs), (count,))]
+            power *= torch.where(_chance(count, 0.25), combs, 1)
             yield _nudged(power), target, 1 - talk / _by_second(total.sum(2), seconds)
 
     def speech(self, count: int, seconds: int) -> Iterator[tuple[Tensor, Tensor]]:

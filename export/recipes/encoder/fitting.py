@@ -20,19 +20,22 @@ Loss = Callable[..., Tensor]
 
 def scene_loss(outputs: Tensor, components: Tensor, background: Tensor) -> Tensor:
     seconds = outputs[:, HOPS_PER_SECOND - 1 :: HOPS_PER_SECOND]
+    errors = seconds[..., :-1] - components
+    talk = functional.binary_cross_entropy_with_logits(seconds[..., -1], background.clamp(0, 1))
     # A stream's first segment has had less audio than the teacher, and must still be usable.
-    return (
-        functional.mse_loss(seconds[..., :-1], components)
-        + 0.05 * functional.mse_loss(outputs[:, 1, :-1], components[:, 0])
-        + 0.1
-        * functional.binary_cross_entropy_with_logits(seconds[..., -1], background.clamp(0, 1))
-    )
+    start = functional.mse_loss(outputs[:, 1, :-1], components[:, 0])
+    # Pooling averages chance errors away and keeps steady ones, so those count again.
+    return errors.square().mean() + errors.mean(1).square().mean() + 0.05 * start + 0.3 * talk
 
 
 def speech_loss(outputs: Tensor, targets: Tensor) -> Tensor:
     """Words count the most. Song and music only help it to tell them from talk."""
     losses = functional.binary_cross_entropy_with_logits(outputs, targets, reduction="none")
-    return (losses[:, :, :-1].mean((0, 1, 2)) + losses[:, :, -1].mean((0, 1))) / 2 @ torch.tensor([1, 0.6, 0.15, 0.1])
+    return (
+        (losses[:, :, :-1].mean((0, 1, 2)) + losses[:, :, -1].mean((0, 1)))
+        / 2
+        @ torch.tensor([1, 0.6, 0.15, 0.1])
+    )
 
 
 def fit(

@@ -16,6 +16,8 @@ HOP_FRAMES = FRONT_END.frames_per_hop
 HOP_STEPS = HOP_FRAMES // 4
 # In fourth roots of power: 52 dB under the recent mean, and -200 dBFS.
 RELATIVE_FLOOR, ABSOLUTE_FLOOR = 0.05, 1e-5
+# These bring the second plane and the level near zero.
+PLANE_OFFSET, LEVEL_OFFSET = 3, 6
 COMPONENTS = 192
 SPEECH_TARGETS = ("word", "turn", "song", "music")
 
@@ -39,7 +41,7 @@ def normalise(power: Tensor) -> tuple[Tensor, Tensor]:
     by_band = (recent_mean_matrix() @ torch.cat((earlier, hops), 2)).flatten(1, 2)
     floor = RELATIVE_FLOOR * by_band.mean(2, keepdim=True) + ABSOLUTE_FLOOR
     logs, level = (roots + floor).log(), floor.log()
-    return torch.stack((logs - (by_band + floor).log(), logs - level - 3), 1), level
+    return torch.stack((logs - (by_band + floor).log(), logs - level - PLANE_OFFSET), 1), level
 
 
 class CausalConv(nn.Module):
@@ -128,7 +130,7 @@ class SpeechBranch(nn.Module):
 
     def forward(self, power: Tensor) -> Tensor:
         planes, level = normalise(power)
-        steps = torch.cat((self.stem(planes).float(), level[:, 3::4] + 6), 2)
+        steps = torch.cat((self.stem(planes).float(), level[:, 3::4] + LEVEL_OFFSET), 2)
         with torch.autocast("cpu", enabled=False):
             states = self.gru(steps)[0].unflatten(1, (-1, HOP_STEPS))
             whole = self.hop_output(states.flatten(2))
