@@ -1,14 +1,16 @@
 """The project's corpus, and the fifth of it that the encoder never hears."""
 
+import csv
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 
-from edgeasc_export.datasets import Recording, load_dataset
+from edgeasc_export.datasets import Recording
 
 # Fixed for good, or figures would rest on audio that a released encoder has heard. This value
 # gives every scene a held-out group; it was picked from the tables alone.
 SALT = 1175
+# One Freesound recording may be in several of these.
+FROM_FREESOUND = ("places", "esc50", "everyday")
 
 
 def is_held_out(group: str) -> bool:
@@ -27,8 +29,17 @@ def recordings(corpus: Path, name: str) -> list[Recording]:
             for path in sorted(corpus.glob("phones/*/*.ogg"))
         ]
     prefix = "freesound-" if name == "esc50" else ""
-    listed = load_dataset(corpus / name / f"{name}.csv")
-    return [replace(each, group=prefix + each.group) for each in listed]
+    with (corpus / name / f"{name}.csv").open(encoding="utf-8", newline="") as table:
+        return [
+            Recording(
+                corpus / name / row["path"],
+                row["label"],
+                prefix + row["group"],
+                row.get("fold"),
+                row,
+            )
+            for row in csv.DictReader(table)
+        ]
 
 
 def is_shippable(recording: Recording) -> bool:
@@ -48,6 +59,5 @@ def seen(corpus: Path, name: str) -> list[Recording]:
 
 def unseen(corpus: Path, name: str) -> list[Recording]:
     """The recordings of the groups that the encoder has heard nothing of."""
-    listed = recordings(corpus, name)
-    heard = {each.group for each in listed if not is_unseen(each)}
-    return [each for each in listed if each.group not in heard]
+    heard = {each.group for table in {name, *FROM_FREESOUND} for each in seen(corpus, table)}
+    return [each for each in recordings(corpus, name) if each.group not in heard]

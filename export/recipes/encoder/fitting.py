@@ -31,11 +31,8 @@ def scene_loss(outputs: Tensor, components: Tensor, background: Tensor) -> Tenso
 def speech_loss(outputs: Tensor, targets: Tensor) -> Tensor:
     """Words count the most. Song and music only help it to tell them from talk."""
     losses = functional.binary_cross_entropy_with_logits(outputs, targets, reduction="none")
-    return (
-        (losses[:, :, :-1].mean((0, 1, 2)) + losses[:, :, -1].mean((0, 1)))
-        / 2
-        @ torch.tensor([1, 0.6, 0.15, 0.1])
-    )
+    steps, hops = losses[:, :, :-1].mean((0, 1, 2)), losses[:, :, -1].mean((0, 1))
+    return (steps + hops) / 2 @ torch.tensor([1, 0.6, 0.15, 0.1])
 
 
 def fit(

@@ -176,7 +176,7 @@ def _ceilings(branch: SceneBranch, power: torch.Tensor) -> dict[nn.Module, float
 
 @torch.no_grad()
 def export_encoder(scenes: SceneBranch, speech: SpeechBranch, power: torch.Tensor) -> Encoder:
-    """`power` is a batch of training audio, which sets the integers' ranges and checks the graph."""
+    """`power` is a training batch, which sets the integers' ranges and checks the graph."""
     add = _EncoderBuilder(_ceilings(scenes, power))
     planes, floor = _planes(add)
     scene_steps, speech_steps = _stems(add, planes, (scenes.stem, speech.stem))
