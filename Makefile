@@ -17,7 +17,7 @@ lint: .venv/dev
 
 # What the benchmarks compare edgeasc with. Silero's own dependencies would bring in PyTorch.
 peers: .venv/dev
-	$(BIN)/pip install --quiet ai-edge-litert earshot webrtcvad-wheels
+	$(BIN)/pip install --quiet ai-edge-litert earshot
 	$(BIN)/pip install --quiet --no-deps silero-vad
 
 # What the encoder's recipe needs besides. PyTorch's CPU build is enough.

@@ -30,22 +30,6 @@ class Silero:
         return probabilities
 
 
-class WebRtc:
-    """WebRTC's detector in mode 3. Returns a verdict for each whole 30 ms."""
-
-    def __init__(self) -> None:
-        import webrtcvad
-
-        self._detector = webrtcvad.Vad(3)
-        self._held = b""
-
-    def __call__(self, block: Floats) -> list[bool]:
-        pcm = self._held + (np.clip(block, -1, 1) * 32767).astype(np.int16).tobytes()
-        whole = len(pcm) // 960 * 960
-        self._held = pcm[whole:]
-        return [self._detector.is_speech(pcm[i : i + 960], 16_000) for i in range(0, whole, 960)]
-
-
 class Earshot:
     """The cheapest good detector. Returns a probability for each 256 samples."""
 
