@@ -5,7 +5,6 @@ has changed it since. A receipt in the user's state folder remembers that, since
 recordings come on cannot hold a mark beside a file's content.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -116,6 +115,8 @@ def state_folder(name: str) -> Path:
 
 
 def _receipt_path(path: Path) -> Path:
+    import hashlib  # Here, so that loading a model does not load OpenSSL.
+
     return state_folder("outputs") / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
 
 

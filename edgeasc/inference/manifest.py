@@ -57,7 +57,7 @@ SCHEMA: dict[type, dict[str, Any]] = {
 }
 _OPTIONAL = {kind | None: kind for kind in (Encoder, Graph, int, bytes)}
 
-_encoders: WeakValueDictionary[tuple[str, FrontEnd], Encoder] = WeakValueDictionary()
+_encoders: WeakValueDictionary[tuple[bytes, FrontEnd], Encoder] = WeakValueDictionary()
 """Those that loaded models hold, so that equal ones share their weights and their session."""
 
 
@@ -128,6 +128,6 @@ def from_manifest(manifest: dict[str, Any], read_file: Callable[[str], bytes]) -
     schema = dict(SCHEMA[kind])
     encoder = read(table.pop("encoder"), schema.pop("encoder"), "encoder")
     if encoder:
-        encoder = _encoders.setdefault((encoder.digest, encoder.front_end), encoder)
+        encoder = _encoders.setdefault((encoder.graph.onnx, encoder.front_end), encoder)
     values = read_keys(table, schema)
     return kind(encoder=encoder, **values) if kind is SoundModel else kind(**values)

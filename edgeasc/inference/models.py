@@ -1,6 +1,5 @@
 """What scene, speech and sound models consist of."""
 
-import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -35,17 +34,19 @@ class Encoder:
     @cached_property
     def digest(self) -> str:
         """The graph's SHA-256."""
+        import hashlib  # It loads OpenSSL, which takes 4 MiB that most engines need not spend.
+
         return hashlib.sha256(self.graph.onnx).hexdigest()
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Encoder)
-            and self.digest == other.digest
+            and self.graph.onnx == other.graph.onnx
             and self.front_end == other.front_end
         )
 
     def __hash__(self) -> int:
-        return hash(self.digest)
+        return hash(self.graph.onnx)
 
 
 @dataclass(frozen=True, kw_only=True)
