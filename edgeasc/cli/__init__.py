@@ -22,7 +22,7 @@ COMMANDS = {
     "redact": ("edgeasc.cli", "Copy recordings with their speech silenced."),
     "devices": ("edgeasc.cli", "List microphones."),
     "service": ("edgeasc.cli", "Print or install a systemd unit."),
-    "history": ("edgeasc.cli", "Sum up stored scenes and speech."),
+    "history": ("edgeasc.cli", "Sum up stored scenes, speech and sounds."),
     "record": ("edgeasc.cli", "Collect training audio."),
     "train": ("edgeasc_export.cli", "Train a scene model."),
     "train-speech": ("edgeasc_export.cli", "Train a speech detector."),

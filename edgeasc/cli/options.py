@@ -168,7 +168,7 @@ input_options = together(
         "--timeout",
         type=Number(0.5, 3600),
         metavar="SECONDS",
-        help="Reopen an input that sends nothing for this long; by default 2, or 10 for a URL.",
+        help="Reopen an input that sends nothing for this long; by default 2, or more for a URL.",
     ),
 )
 
