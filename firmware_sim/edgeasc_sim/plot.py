@@ -18,11 +18,12 @@ LOST = "crimson"
 
 def save_timelines(traces: Mapping[str, Trace], recording: str, output: Output) -> None:
     figure = Figure(figsize=(11, 6 * len(traces)), layout="constrained")
+    scenes = sorted({x.scene for trace in traces.values() for x in trace.clean + trace.simulated})
     panels = figure.subfigures(len(traces), squeeze=False)[:, 0]
     for panel, (name, trace) in zip(panels, traces.items(), strict=True):
         panel.suptitle(f"{recording}: {name}", parse_math=False)
         answers, faults, latency = panel.subplots(3, sharex=True, height_ratios=(3, 2, 3))
-        _draw_answers(answers, trace)
+        _draw_answers(answers, trace, scenes)
         _draw_faults(faults, trace)
         _draw_latency(latency, trace)
     with output.writing() as partial:
@@ -39,8 +40,7 @@ def _draw_latency(axes: Axes, trace: Trace) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
-def _draw_answers(axes: Axes, trace: Trace) -> None:
-    scenes = sorted({each.scene for each in trace.clean + trace.simulated})
+def _draw_answers(axes: Axes, trace: Trace, scenes: list[str]) -> None:
     palette = colormaps["tab10" if len(scenes) <= 10 else "tab20"]
     colours = {name: NEUTRAL.get(name, palette(i % palette.N)) for i, name in enumerate(scenes)}
     for row, answers in enumerate((trace.clean, trace.simulated)):
