@@ -17,7 +17,7 @@ from edgeasc.errors import EdgeascError
 from edgeasc.events import Decided, Event, EventDetector, ModelChange, Notice, Status
 from edgeasc.faults import Faults
 from edgeasc.sinks import Load
-from edgeasc.sources.source import Block, InputLost, Source
+from edgeasc.sources.source import AudioBlock, InputLost, Source
 
 if TYPE_CHECKING:
     from edgeasc.engine import Engine
@@ -40,7 +40,7 @@ class Pipeline:
         live: bool = True,
         rate: int = 16_000,
         channel: int | None = None,
-        tap: Callable[[Block], None] | None = None,
+        tap: Callable[[AudioBlock], None] | None = None,
         queued: bool = False,
         beat: Beat | None = None,
         clock: Clock = time,
@@ -174,7 +174,7 @@ class Pipeline:
                 events.append(self._status(Status, f"waiting for {self._source.name}: {error}"))
             return events
 
-    def _decide(self, block: Block) -> list[Event]:
+    def _decide(self, block: AudioBlock) -> list[Event]:
         began, channels = time.thread_time(), block.samples.shape[1]
         if self._channel:
             if self._channel > channels:
@@ -191,7 +191,7 @@ class Pipeline:
         self._processing_seconds += time.thread_time() - began
         return events
 
-    def _check_health(self, block: Block, channels: int, events: list[Event]) -> list[Event]:
+    def _check_health(self, block: AudioBlock, channels: int, events: list[Event]) -> list[Event]:
         levels = [event.decision.level_dbfs for event in events if isinstance(event, Decided)]
         if not levels or (state := self._health.push(block.samples, levels)) == self._input:
             return []

@@ -9,7 +9,7 @@ import soundfile
 
 from edgeasc.errors import EdgeascError
 from edgeasc.files import create_private, make_private_folder
-from edgeasc.sources.source import Block
+from edgeasc.sources.source import AudioBlock
 
 # WAV holds 4 GiB.
 MOST_BYTES = 2**32 - 2**24
@@ -26,7 +26,7 @@ class WavRecorder:
         self.seconds = 0.0
         self.skips = 0
 
-    def push(self, block: Block) -> None:
+    def push(self, block: AudioBlock) -> None:
         if self.delay > 0:
             self.delay -= len(block.samples) / block.rate
             return
@@ -45,7 +45,7 @@ class WavRecorder:
         if self._file:
             self._file.close()
 
-    def _create(self, block: Block) -> soundfile.SoundFile:
+    def _create(self, block: AudioBlock) -> soundfile.SoundFile:
         make_private_folder(self._folder)
         stamp = time.strftime("%Y%m%d-%H%M%S")
         suffixes = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))

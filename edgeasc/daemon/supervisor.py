@@ -3,7 +3,7 @@
 import math
 
 from edgeasc.daemon.clock import Clock
-from edgeasc.sources.source import Block, InputLost, Source, Timing
+from edgeasc.sources.source import AudioBlock, InputLost, Source, Timing
 
 # Longer than a hop, so it adds no wake-ups. Short enough to act on a signal in time.
 WAIT_SECONDS = 0.3
@@ -42,7 +42,7 @@ class Supervisor:
         self._source.stop()
         self._running = False
 
-    def read(self, due: int) -> Block | None:
+    def read(self, due: int) -> AudioBlock | None:
         """The next block, or None after a short wait. After `InputLost`, call `drop`."""
         timeout = self._timing.timeout
         if not self._running:

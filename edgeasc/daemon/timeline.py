@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from edgeasc.daemon.clock import Clock, unix_time
 from edgeasc.events import Event, EventDetector, Gap
-from edgeasc.sources.source import Block, Timing
+from edgeasc.sources.source import AudioBlock, Timing
 from edgeasc.timing import HOP_SECONDS, HOPS_PER_SECOND, SEGMENT_SECONDS, hop_boundary
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Timeline:
         self.t = 0.0
         """Everything up to here is decided or reported as lost."""
 
-    def wait_until_due(self, block: Block) -> Block:
+    def wait_until_due(self, block: AudioBlock) -> AudioBlock:
         """Hold back a block that has come early in a burst, so that time never runs backwards."""
         if not (self._running and self._timing and self._timing.bursts):
             return block
@@ -60,10 +60,10 @@ class Timeline:
         self._clock.sleep(due - block.captured)
         return block._replace(captured=due)
 
-    def is_punctual(self, block: Block) -> bool:
+    def is_punctual(self, block: AudioBlock) -> bool:
         return self._running and self._clock.monotonic() - self._due(block) < HOP_SECONDS / 2
 
-    def push(self, block: Block) -> list[Event]:
+    def push(self, block: AudioBlock) -> list[Event]:
         """Raises `EdgeascError` for a format that the engine cannot take."""
         if self._timing is None:
             return self._place(block) + self._publish(self.engine.push(block.samples))
@@ -104,7 +104,7 @@ class Timeline:
                 events.append(self._end_gap(self.t + round(lost * HOPS_PER_SECOND) * HOP_SECONDS))
         return events
 
-    def _place(self, block: Block) -> list[Event]:
+    def _place(self, block: AudioBlock) -> list[Event]:
         """Move on to where a recording says that `block` begins."""
         assert block.position is not None
         events: list[Event] = []
@@ -117,13 +117,13 @@ class Timeline:
         self._running = True
         return events
 
-    def _due(self, block: Block) -> float:
+    def _due(self, block: AudioBlock) -> float:
         """When `block` should come, if it follows on from the last."""
         assert self._origin is not None
         rate = self.engine.sample_rate
         return self._origin + self.engine.position / rate + len(block.samples) / block.rate
 
-    def _continues(self, block: Block, captured: float, timing: Timing) -> bool:
+    def _continues(self, block: AudioBlock, captured: float, timing: Timing) -> bool:
         """Whether `block` came when it was due. If so, follow the input's clock."""
         assert self._origin is not None
         late = captured - self._due(block)
@@ -137,7 +137,7 @@ class Timeline:
         self._origin += min(late, MOST_DRIFT * len(block.samples) / block.rate)
         return True
 
-    def _begin(self, block: Block, captured: float) -> int:
+    def _begin(self, block: AudioBlock, captured: float) -> int:
         """Start a stretch in `block`, and say how many of its samples to leave out."""
         rate, count = block.rate, len(block.samples)
         if self.engine.sample_rate != rate:

@@ -10,7 +10,7 @@ import numpy as np
 from edgeasc.errors import EdgeascError
 from edgeasc.sources import capture
 from edgeasc.sources.child import Child
-from edgeasc.sources.source import Block, InputLost, Source, Timing
+from edgeasc.sources.source import AudioBlock, InputLost, Source, Timing
 
 # The driver's buffer lets a block be this late with nothing lost.
 SLACK_SECONDS = (capture.BUFFER_BLOCKS - 1) / capture.BLOCKS_PER_SECOND
@@ -68,7 +68,7 @@ class Microphone(Source):
         assert self._capture
         return self._format is None and self._capture.child.working()
 
-    def read(self, wait: float, due: int) -> Block | None:
+    def read(self, wait: float, due: int) -> AudioBlock | None:
         assert self._capture
         if self._format is None:
             self._format = self._capture.answer(wait)
@@ -78,7 +78,7 @@ class Microphone(Source):
         if record is None:
             return None
         samples = np.ndarray((frames, channels), np.float32, record, capture.STAMP.size)
-        return Block(samples, rate, *capture.STAMP.unpack_from(record))
+        return AudioBlock(samples, rate, *capture.STAMP.unpack_from(record))
 
     def stop(self) -> None:
         if self._capture:

@@ -3,7 +3,7 @@
 import time
 
 from edgeasc.sources.audio import Audio, block_samples
-from edgeasc.sources.source import Block, Source
+from edgeasc.sources.source import AudioBlock, Source
 
 # A pipe is paced a little fast, so that a fast sound card behind it builds no backlog.
 PIPE_SPEED = 1.002
@@ -23,7 +23,7 @@ class Playback(Source):
     def start(self) -> None:
         self._origin = time.monotonic()
 
-    def read(self, wait: float, due: int) -> Block:
+    def read(self, wait: float, due: int) -> AudioBlock:
         audio, count = self._audio, due
         # The first decision does not wait for a batch, and no decision waits for a pipe to fill.
         if not self._realtime and audio.position >= audio.rate // 2:
@@ -37,7 +37,7 @@ class Playback(Source):
         if not len(samples):
             raise EOFError
         captured = self._keep_pace(len(samples) / audio.rate) if self._realtime else None
-        return Block(samples, audio.rate, captured, position=audio.position - len(samples))
+        return AudioBlock(samples, audio.rate, captured, position=audio.position - len(samples))
 
     def stop(self) -> None:
         """Whoever opened the audio closes it."""

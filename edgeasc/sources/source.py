@@ -11,7 +11,7 @@ class InputLost(EdgeascError):
     """The input cannot be opened, or has stopped. It may work later."""
 
 
-class Block(NamedTuple):
+class AudioBlock(NamedTuple):
     samples: Floats
     """(n, channels), valid until the next read."""
     rate: int
@@ -50,7 +50,7 @@ class Source(Protocol):
         """Whether it is seen to be at work on opening the input: slow, but not hung."""
         return False
 
-    def read(self, wait: float, due: int) -> Block | None:
+    def read(self, wait: float, due: int) -> AudioBlock | None:
         """The next block, or None after `wait` seconds. Raises `InputLost`, or else `EOFError`.
 
         `due` samples would complete a hop, so to wait for more than those delays a decision.

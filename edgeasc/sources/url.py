@@ -14,7 +14,7 @@ from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import MAX_RATE, MIN_RATE
 from edgeasc.features.pcm import MAX_CHANNELS
 from edgeasc.sources.child import Child
-from edgeasc.sources.source import Block, InputLost, Source, Timing
+from edgeasc.sources.source import AudioBlock, InputLost, Source, Timing
 from edgeasc.timing import HOPS_PER_SECOND
 
 # Streams come in bursts, so a late block is no sign of loss until it is as late as a stall.
@@ -83,7 +83,7 @@ class UrlStream(Source):
         with suppress(BrokenPipeError), self._child.stdin as stdin:
             stdin.write(playlist.encode())
 
-    def read(self, wait: float, due: int) -> Block | None:
+    def read(self, wait: float, due: int) -> AudioBlock | None:
         assert self._child
         try:
             if self._format is None:
@@ -102,7 +102,7 @@ class UrlStream(Source):
                 samples = self._take_past(rate, channels, wait)
         except EOFError:
             raise InputLost(self._reason(self._child.last_words())) from None
-        return None if samples is None else Block(samples, rate, time.monotonic())
+        return None if samples is None else AudioBlock(samples, rate, time.monotonic())
 
     def _take(self, frames: int, wait: float) -> Floats | None:
         assert self._child and self._format

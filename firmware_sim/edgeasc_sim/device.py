@@ -11,7 +11,7 @@ import numpy as np
 
 from edgeasc.daemon.settings import MOST_INPUTS
 from edgeasc.sources.microphone import TIMING
-from edgeasc.sources.source import Block, InputLost, Source
+from edgeasc.sources.source import AudioBlock, InputLost, Source
 from edgeasc_sim.scenario import Fault, Scenario
 from edgeasc_sim.signal_path import Converter, Room
 
@@ -100,7 +100,7 @@ class Device(Source):
     def stop(self) -> None:
         self._hung = True
 
-    def read(self, wait: float, due: int) -> Block | None:
+    def read(self, wait: float, due: int) -> AudioBlock | None:
         clock = self._clock
         deadline = clock.now + wait
         while True:
@@ -124,7 +124,7 @@ class Device(Source):
                 moment = end
         return moment
 
-    def _deliver(self, arrival: float) -> Block:
+    def _deliver(self, arrival: float) -> AudioBlock:
         scenario, first = self._scenario, self._next
         if arrival < self._until["mute"]:
             samples = np.full((self._block, scenario.channels), scenario.dc_offset, np.float32)
@@ -143,7 +143,7 @@ class Device(Source):
             self._opened = self._next = written
             overrun = True
         self._delay = self._random.expovariate(1000) * scenario.jitter_ms
-        return Block(samples, scenario.rate, arrival, overrun)
+        return AudioBlock(samples, scenario.rate, arrival, overrun)
 
     def _suffer(self) -> None:
         clock = self._clock

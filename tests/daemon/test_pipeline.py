@@ -14,7 +14,7 @@ from edgeasc import Engine
 from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.daemon.pipeline import Pipeline
 from edgeasc.sources import microphone, url
-from edgeasc.sources.source import Block, InputLost
+from edgeasc.sources.source import AudioBlock, InputLost
 
 RATE = 16_000
 
@@ -75,7 +75,7 @@ class Rig:
 def heard(sound, begin=0.0, rate=RATE, held_until=0.0):
     for index, block in enumerate(np.split(sound, 4 * len(sound) // rate), start=1):
         moment = max(begin + index / 4, held_until)
-        yield moment, Block(block.reshape(len(block), -1), rate, moment)
+        yield moment, AudioBlock(block.reshape(len(block), -1), rate, moment)
 
 
 def test_live_decisions_equal_the_engines_on_the_whole_sound():
