@@ -10,13 +10,13 @@ from edgeasc.engine import Decision
 from edgeasc.events import EventDetector
 from edgeasc.faults import Faults
 from edgeasc.sinks import Load, Sink
-from edgeasc.teaching.teacher import Teacher
+from edgeasc.teaching.sink import Teaching
 
 RATE = 16_000
 
 
 class Room:
-    """The `Stream` of a real teacher and engine, whose audio began `ago` seconds in the past."""
+    """A `Stream` with a real engine and real teaching. Its audio began `ago` seconds back."""
 
     live = True
 
@@ -26,8 +26,8 @@ class Room:
         self.name, self.faults, self.configured = name, Faults(), configured
         self._engine, self._detector = configured.engine(RATE), EventDetector()
         self._origin = time.time() - ago
-        self.teacher = Teacher(folder, self)
-        self.sinks: list[Sink] = [self.teacher]
+        self.teaching = Teaching(folder, self)
+        self.sinks: list[Sink] = [self.teaching]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._engine, name)
@@ -53,10 +53,10 @@ class Room:
         return decisions
 
     def await_training(self) -> None:
-        while self.teacher.retraining.progress:
+        while self.teaching.retraining.progress:
             time.sleep(0.02)
 
     def close(self) -> None:
         if self.sinks:
             self.sinks = []
-            self.teacher.close()
+            self.teaching.close()

@@ -1,4 +1,4 @@
-"""What corrections achieve and what teaching costs, through the daemon's teacher and its trainer.
+"""What corrections achieve and what teaching costs, through the daemon's sink and the trainer.
 
 python -m benchmarks web teaching CORPUS
 """
@@ -39,9 +39,9 @@ def corrections(places: list[tuple[str, Floats]], folder: Path, configured: Engi
             if is_wrong:
                 start = room.now
                 room.play(audio[:cut])
-                room.teacher.teach("scene", label, start, room.now)
+                room.teaching.teach("scene", label, start, room.now)
         room.await_training()
-        assert not room.teacher.retraining.problems, room.teacher.retraining.problems
+        assert not room.teaching.retraining.problems, room.teaching.retraining.problems
         taught = Engine(room.model)
     for name, wanted in (("corrected", True), ("other", False)):
         chosen = [
@@ -65,13 +65,13 @@ def cost(places: list[tuple[str, Floats]], folder: Path, configured: EngineFacto
         for kind in KINDS:
             for index in range(LABELS):
                 began = time.thread_time()
-                room.teacher.teach(kind, f"label {index}", edges[index], edges[index + 1])
+                room.teaching.teach(kind, f"label {index}", edges[index], edges[index + 1])
                 step = time.thread_time() - began
                 if index == LABELS - 2:
                     room.await_training()
                     child, own = child_seconds(), time.process_time()
             room.await_training()
-            assert not room.teacher.retraining.problems, room.teacher.retraining.problems
+            assert not room.teaching.retraining.problems, room.teaching.retraining.problems
             print(
                 f"{kind}s: the last step took {1000 * step:.0f} ms of CPU, and its training "
                 f"{child_seconds() - child:.1f} s, with {time.process_time() - own:.2f} s here"

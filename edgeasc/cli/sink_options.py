@@ -132,14 +132,14 @@ def open_sinks(inputs: Sequence[tuple[Mapping[str, Any], Stream]]) -> list[list[
 def _chosen(
     options: Mapping[str, Any], stream: Stream, stdout: Sink | None, server: "WebServer | None"
 ) -> Iterator[Sink]:
-    history = teacher = None
+    history = teaching = None
     if stdout and not options.get("quiet"):
         yield stdout
     if options.get("teach"):
-        from edgeasc.teaching.teacher import Teacher
+        from edgeasc.teaching.sink import Teaching
 
         # It puts the taught models back, so it comes before the sinks that announce labels.
-        yield (teacher := Teacher(options["teach"], stream))
+        yield (teaching := Teaching(options["teach"], stream))
     if options.get("history"):
         yield (history := _open_history(options, stream))
     if options.get("mqtt"):
@@ -148,7 +148,7 @@ def _chosen(
         yield Publisher(*_mqtt_settings(options), stream)
     if server:
         name = _name(options) or os.uname().nodename
-        yield server.add(stream, name=name, history=history, teacher=teacher)
+        yield server.add(stream, name=name, history=history, teaching=teaching)
     if options.get("plot"):
         with needs_extra("train", "--plot"):
             from edgeasc.sinks.plot import Plot

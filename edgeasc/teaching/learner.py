@@ -15,7 +15,7 @@ from edgeasc.inference.model_file import load_model, save_model
 from edgeasc.inference.models import SceneModel, SoundModel
 from edgeasc.teaching.labels import NOTHING
 from edgeasc.teaching.overlaps import without_overlaps
-from edgeasc.teaching.steps import Example, Kind
+from edgeasc.teaching.steps import Kind, TaughtExample
 from edgeasc.teaching.store import Store
 from edgeasc.teaching.trainer import Training
 
@@ -31,7 +31,7 @@ class Plan:
     copy: Path
     """Where the trainer finds `base`."""
     encoder: str
-    examples: list[Example]
+    examples: list[TaughtExample]
     off: list[str]
     outdated: bool
     """Whether `base` is the copy of what an earlier release shipped."""

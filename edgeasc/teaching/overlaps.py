@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from edgeasc.teaching.labels import NOTHING
-from edgeasc.teaching.steps import SHORTEST_SECONDS, Example
+from edgeasc.teaching.steps import SHORTEST_SECONDS, TaughtExample
 from edgeasc.teaching.store import Store, write_stretch
 from edgeasc.timing import HOP_SECONDS
 
 
 def without_overlaps(
-    store: Store, examples: Sequence[Example], scratch: Path
-) -> Iterator[tuple[Example, Path]]:
+    store: Store, examples: Sequence[TaughtExample], scratch: Path
+) -> Iterator[tuple[TaughtExample, Path]]:
     """Each example and its file. One that loses a part gets a shorter copy in `scratch`."""
     for index, example in enumerate(examples):
         stretch = store.read(example)
@@ -33,11 +33,11 @@ def without_overlaps(
             yield example, path
 
 
-def _clash(one: Example, other: Example) -> bool:
+def _clash(one: TaughtExample, other: TaughtExample) -> bool:
     """There is one scene at a time, but any number of sounds."""
     same = (one.label, one.wrong) == (other.label, other.wrong)
     return one.kind == "scene" or same or _denies(one, other.label) or _denies(other, one.label)
 
 
-def _denies(example: Example, sound: str) -> bool:
+def _denies(example: TaughtExample, sound: str) -> bool:
     return example.wrong == sound or (example.label == NOTHING["sound"] and not example.wrong)

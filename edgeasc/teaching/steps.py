@@ -10,7 +10,7 @@ SHORTEST_SECONDS: dict[Kind, float] = {"scene": 3.0, "sound": 0.5}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Example:
+class TaughtExample:
     """A named stretch. Times are Unix seconds."""
 
     id: int
@@ -35,7 +35,7 @@ class Step:
     action: Literal["teach", "rename", "delete", "switch_off", "switch_on"]
     label: str
     """What was taught, deleted or switched, or the new name."""
-    example: Example | None = None
+    example: TaughtExample | None = None
     """What `teach` adds."""
     examples: list[int] = field(default_factory=list)
     """What `rename` and `delete` apply to."""
@@ -44,17 +44,17 @@ class Step:
 
 @dataclass(frozen=True)
 class Taught:
-    examples: dict[int, Example]
+    examples: dict[int, TaughtExample]
     off: set[str]
     """Scenes that never occur in this room."""
 
-    def of_kind(self, kind: Kind) -> list[Example]:
+    def of_kind(self, kind: Kind) -> list[TaughtExample]:
         return [example for example in self.examples.values() if example.kind == kind]
 
 
 def replay(steps: Iterable[Step]) -> Taught:
     """Any step may be undone: the later ones then apply to the examples that remain."""
-    examples: dict[int, Example] = {}
+    examples: dict[int, TaughtExample] = {}
     off: set[str] = set()
     for step in steps:
         if step.undone:

@@ -13,7 +13,7 @@ import numpy as np
 from edgeasc.errors import EdgeascError
 from edgeasc.files import atomic_write, make_private_folder
 from edgeasc.teaching.memory import Stretch
-from edgeasc.teaching.steps import Example, Step, replay, without_expired
+from edgeasc.teaching.steps import Step, TaughtExample, replay, without_expired
 
 FORMAT_VERSION = 1
 UNDELETE_SECONDS = 7 * 86_400
@@ -52,10 +52,10 @@ class Store:
     def close(self) -> None:
         os.close(self._lock)
 
-    def path(self, example: Example) -> Path:
+    def path(self, example: TaughtExample) -> Path:
         return self.folder / "examples" / f"{example.id}.npz"
 
-    def read(self, example: Example) -> Stretch:
+    def read(self, example: TaughtExample) -> Stretch:
         try:
             with np.load(self.path(example)) as arrays:
                 return Stretch(**arrays)
@@ -124,4 +124,4 @@ def write_stretch(path: Path, stretch: Stretch) -> None:
 
 def _step(entry: dict[str, Any]) -> Step:
     step = Step(**entry)
-    return replace(step, example=entry["example"] and Example(**entry["example"]))
+    return replace(step, example=entry["example"] and TaughtExample(**entry["example"]))

@@ -5,18 +5,18 @@ from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from edgeasc.teaching.steps import KINDS, Example, Step
-from edgeasc.teaching.teacher import Teacher
+from edgeasc.teaching.sink import Teaching
+from edgeasc.teaching.steps import KINDS, Step, TaughtExample
 
 
-def brief(teacher: Teacher) -> dict[str, Any]:
-    return {"revision": teacher.retraining.revision, "training": teacher.retraining.progress}
+def brief(teaching: Teaching) -> dict[str, Any]:
+    return {"revision": teaching.retraining.revision, "training": teaching.retraining.progress}
 
 
-def summary(teacher: Teacher) -> dict[str, Any]:
+def summary(teaching: Teaching) -> dict[str, Any]:
     # Read first, so that a result which comes in meanwhile shows as a newer revision.
-    answer = brief(teacher)
-    taught, retraining = teacher.store.taught, teacher.retraining
+    answer = brief(teaching)
+    taught, retraining = teaching.store.taught, teaching.retraining
     labels, examples, notes = [], [], []
     for kind in KINDS:
         plan, result = retraining.plan(kind), retraining.learners[kind].result
@@ -40,8 +40,8 @@ def summary(teacher: Teacher) -> dict[str, Any]:
         "now": time.time(),
         "labels": labels,
         "examples": examples,
-        "scenes": [{"label": one, "on": one not in taught.off} for one in teacher.labels("scene")],
-        "steps": [step_json(step) for step in teacher.store.steps],
+        "scenes": [{"label": one, "on": one not in taught.off} for one in teaching.labels("scene")],
+        "steps": [step_json(step) for step in teaching.store.steps],
         "notes": notes,
         "problems": retraining.problems,
     }
@@ -51,5 +51,5 @@ def step_json(step: Step) -> dict[str, Any]:
     return asdict(step) | {"example": step.example and _example(step.example)}
 
 
-def _example(example: Example) -> dict[str, Any]:
+def _example(example: TaughtExample) -> dict[str, Any]:
     return {name: value for name, value in asdict(example).items() if name != "encoder"}

@@ -38,10 +38,10 @@ def serve(stack):
     def start(*streams, address="0", name="Hall", token=None, history=None):
         server, sinks = WebServer(address, token), []
         for stream in streams or [FakeStream()]:
-            teacher = getattr(stream, "teacher", None)
-            sink = server.add(stream, name=stream.name or name, history=history, teacher=teacher)
+            teaching = getattr(stream, "teaching", None)
+            sink = server.add(stream, name=stream.name or name, history=history, teaching=teaching)
             sinks.append(stack.enter_context(closing(sink)))
-            if teacher:
+            if teaching:
                 stream.sinks.append(sink)
         server.start()
         return SimpleNamespace(port=server.port, sinks=sinks, send=sinks[0].send)

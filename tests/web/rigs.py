@@ -64,7 +64,7 @@ class Room(room.Room):
 
     def reload(self, configured):
         self.configured = configured
-        self.teacher.send([ModelChange(0, "ok", "reloaded", (), ())])
+        self.teaching.send([ModelChange(0, "ok", "reloaded", (), ())])
 
     def hear(self, band, seconds, gain=1):
         """Returns when it began and ended."""
@@ -74,7 +74,7 @@ class Room(room.Room):
 
     def learnt(self, kind="scene"):
         """What the stand-in trainer put into the running model, once it is idle."""
-        eventually(lambda: self.teacher.retraining.progress is None)
+        eventually(lambda: self.teaching.retraining.progress is None)
         model = self.model if kind == "scene" else self.sound_model
         return [tuple(example) for example in model.provenance.get("examples", ())]
 

@@ -84,14 +84,14 @@ def test_without_teach_the_api_says_how_to_turn_it_on(serve):
 def test_without_a_token_no_other_site_can_teach(open_room, serve, headers, status):
     port = serve(room := open_room()).port
     assert post(port, "/api/teach", lesson(room), **headers)[0] == status
-    assert len(room.teacher.store.steps) == (status == 200)
+    assert len(room.teaching.store.steps) == (status == 200)
     assert "frame-ancestors 'self'" in get(port, "/").headers["Content-Security-Policy"]
 
 
 def test_with_a_token_teaching_needs_it(open_room, serve):
     port = serve(room := open_room(), token=TOKEN).port
     assert post(port, "/api/teach", lesson(room))[0] == get(port, "/api/teach").status == 401
-    assert room.teacher.store.steps == []
+    assert room.teaching.store.steps == []
     assert post(port, "/api/teach", lesson(room), **BEARER)[0] == 200
 
 

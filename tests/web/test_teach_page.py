@@ -17,7 +17,7 @@ def lesson(open_room, serve, visit):
 
 
 def only_example(room):
-    (example,) = room.teacher.store.taught.examples.values()
+    (example,) = room.teaching.store.taught.examples.values()
     return example
 
 

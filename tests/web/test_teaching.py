@@ -16,9 +16,9 @@ from sinks.rigs import eventually
 from web.rigs import release
 
 from edgeasc.errors import EdgeascError
-from edgeasc.teaching import store, teacher
+from edgeasc.teaching import sink, store
 from edgeasc.teaching.memory import VectorMemory
-from edgeasc.teaching.steps import Example, Step, replay, without_expired
+from edgeasc.teaching.steps import Step, TaughtExample, replay, without_expired
 from edgeasc.teaching.summary import summary
 
 
@@ -42,17 +42,17 @@ def test_a_named_stretch_is_stored_as_its_vectors_and_learnt(open_room):
     room.hear("low", 10)
     stretch = room.hear("high", 5)
     room.hear("low", 10)
-    example = room.teacher.teach("scene", "kettle", *stretch).example
+    example = room.teaching.teach("scene", "kettle", *stretch).example
     assert room.learnt() == [("kettle", None, 20)] and room.learnt("sound") == []
-    stored = room.teacher.store.read(example)
+    stored = room.teaching.store.read(example)
     assert stored.embedding[1:, 2].min() > 0.8 and np.median(stored.room_embedding[:, 0]) > 0.8
-    (label,) = summary(room.teacher)["labels"]
+    (label,) = summary(room.teaching)["labels"]
     assert (label["label"], label["seconds"], label["accuracy"]) == ("kettle", 5, 0.9)
 
 
 def test_all_that_is_kept_is_the_owners_alone(open_room, tmp_path):
     room = open_room()
-    room.teacher.teach("sound", "hiss", *room.hear("high", 5))
+    room.teaching.teach("sound", "hiss", *room.hear("high", 5))
     assert room.learnt("sound")
     paths = [tmp_path / "taught", *(tmp_path / "taught").rglob("*")]
     assert len(paths) > 6 and not [path for path in paths if path.stat().st_mode & 0o077]
@@ -75,8 +75,8 @@ def test_a_stretch_that_cannot_be_used_is_refused_with_the_cause(open_room, star
     origin, _ = room.hear("low", 10)
     room.hear("low", 10, gain=0)
     with pytest.raises(EdgeascError, match=cause):
-        room.teacher.teach("scene", "hum", origin + start, origin + end)
-    assert room.teacher.store.steps == []
+        room.teaching.teach("scene", "hum", origin + start, origin + end)
+    assert room.teaching.store.steps == []
 
 
 def test_the_memory_holds_just_the_last_hour_in_order():
@@ -94,16 +94,16 @@ def test_labels_as_phones_type_them_join_the_known_ones(open_room):
     room = open_room()
     stretch = room.hear("low", 5)
     typed = ["Low ", "tap_water", " Tap  water", "café", "CAFE\u0301", "Unknown"]
-    labels = [room.teacher.teach("scene", text, *stretch).label for text in typed]
+    labels = [room.teaching.teach("scene", text, *stretch).label for text in typed]
     assert labels == ["low", "tap_water", "tap_water", "café", "café", "unknown"]
     for text in ("", " ", "x" * 65, "Silence", "a\x00b", "\ud800"):
         with pytest.raises(EdgeascError, match="label"):
-            room.teacher.teach("scene", text, *stretch)
+            room.teaching.teach("scene", text, *stretch)
 
 
 def test_examples_are_renamed_and_deleted_and_any_step_is_undone(open_room):
     room = open_room()
-    teach = room.teacher
+    teach = room.teaching
     tap = teach.teach("scene", "tap", *room.hear("high", 5))
     fan = teach.teach("scene", "fan", *room.hear("low", 5))
     renamed = teach.rename([tap.id], "Tap")
@@ -121,17 +121,17 @@ def test_examples_are_renamed_and_deleted_and_any_step_is_undone(open_room):
 
 def test_scenes_are_switched_off_until_two_remain(open_room):
     room = open_room()
-    room.teacher.switch("Low", False)
+    room.teaching.switch("Low", False)
     room.learnt()
     assert room.model.provenance["off"] == ["low"]
     with pytest.raises(EdgeascError, match="two scenes"):
-        room.teacher.switch("mid", False)
-    fan = room.teacher.teach("scene", "fan", *room.hear("low", 5))
-    room.teacher.switch("mid", False)
+        room.teaching.switch("mid", False)
+    fan = room.teaching.teach("scene", "fan", *room.hear("low", 5))
+    room.teaching.switch("mid", False)
     with pytest.raises(EdgeascError, match="two scenes"):
-        room.teacher.undo(fan.id)
+        room.teaching.undo(fan.id)
     with pytest.raises(EdgeascError, match="no scene called"):
-        room.teacher.switch("moon", False)
+        room.teaching.switch("moon", False)
 
 
 def test_where_examples_overlap_and_disagree_the_later_one_counts(open_room):
@@ -140,11 +140,11 @@ def test_where_examples_overlap_and_disagree_the_later_one_counts(open_room):
     start, end = room.hear("low", 20)
     room.hear("low", 1)
     for kind in ("scene", "sound"):
-        room.teacher.teach(kind, "fan", start, end)
-        room.teacher.teach(kind, "fridge", start + 15, end)
+        room.teaching.teach(kind, "fan", start, end)
+        room.teaching.teach(kind, "fridge", start + 15, end)
     assert room.learnt() == [("fan", None, 60), ("fridge", None, 20)]
     assert room.learnt("sound") == [("fan", None, 80), ("fridge", None, 20)]
-    room.teacher.teach("sound", "background", start + 10, end, wrong="fan")
+    room.teaching.teach("sound", "background", start + 10, end, wrong="fan")
     assert room.learnt("sound") == [
         ("fan", None, 40),
         ("fridge", None, 20),
@@ -153,46 +153,46 @@ def test_where_examples_overlap_and_disagree_the_later_one_counts(open_room):
 
 
 def test_limits_are_checked_before_anything_is_stored(open_room, monkeypatch, tmp_path):
-    monkeypatch.setattr(teacher, "MOST_LABELS", 1)
+    monkeypatch.setattr(sink, "MOST_LABELS", 1)
     room = open_room()
-    room.teacher.teach("scene", "fan", *(stretch := room.hear("low", 5)))
+    room.teaching.teach("scene", "fan", *(stretch := room.hear("low", 5)))
     with pytest.raises(EdgeascError, match="over 1 labels of scenes"):
-        room.teacher.teach("scene", "fridge", *stretch)
+        room.teaching.teach("scene", "fridge", *stretch)
     assert len(list(tmp_path.glob("taught/examples/*"))) == 1
 
 
 @pytest.mark.parametrize(("mode", "cause"), [("fail", "no luck"), ("garble", "damaged")])
 def test_a_failed_training_leaves_the_old_model_running(open_room, trainer_mode, mode, cause):
     room = open_room()
-    room.teacher.teach("scene", "fan", *room.hear("low", 5))
+    room.teaching.teach("scene", "fan", *room.hear("low", 5))
     before = room.learnt()
     trainer_mode.write_text(mode)
-    room.teacher.teach("scene", "tap", *room.hear("high", 5))
+    room.teaching.teach("scene", "tap", *room.hear("high", 5))
     assert room.learnt() == before and cause in room.faults.active["teaching"]
     room.close()
     room = open_room()
     assert room.learnt() == before
     trainer_mode.write_text("")
-    room.teacher.retraining.request()
+    room.teaching.retraining.request()
     assert len(room.learnt()) == 2 and room.faults.active["teaching"] is None
 
 
 def test_taught_models_are_back_before_the_first_decision(open_room, trainer_mode):
     room = open_room()
-    room.teacher.teach("sound", "hiss", *room.hear("high", 5))
+    room.teaching.teach("sound", "hiss", *room.hear("high", 5))
     before = room.learnt("sound")
     room.close()
     trainer_mode.write_text("fail")
     room = open_room()
     assert room.sound_model.provenance["examples"]
-    assert room.learnt("sound") == before and not room.teacher.retraining.problems
+    assert room.learnt("sound") == before and not room.teaching.retraining.problems
 
 
 def test_a_training_that_was_cut_short_is_done_at_the_next_start(open_room, trainer_mode):
     trainer_mode.write_text("wait")
     room = open_room()
-    room.teacher.teach("scene", "fan", *room.hear("low", 5))
-    eventually(lambda: room.teacher.retraining.progress == {"progress": 0.5, "stage": "fitting"})
+    room.teaching.teach("scene", "fan", *room.hear("low", 5))
+    eventually(lambda: room.teaching.retraining.progress == {"progress": 0.5, "stage": "fitting"})
     room.close()
     trainer_mode.write_text("")
     assert [each[0] for each in open_room().learnt()] == ["fan"]
@@ -203,44 +203,44 @@ def test_a_full_disk_changes_nothing(open_room, tmp_path, size):
     room = open_room()
     start, end = room.hear("low", 10)
     for index in range(6):
-        room.teacher.teach("sound", "fan", start + index, start + index + 1)
+        room.teaching.teach("sound", "fan", start + index, start + index + 1)
     room.learnt()
-    before = contents(tmp_path), room.teacher.store.taught
+    before = contents(tmp_path), room.teaching.store.taught
     with files_limited_to(size), pytest.raises(OSError):
-        room.teacher.teach("sound", "tap", end - 1, end)
-    assert (contents(tmp_path), room.teacher.store.taught) == before
+        room.teaching.teach("sound", "tap", end - 1, end)
+    assert (contents(tmp_path), room.teaching.store.taught) == before
 
 
 def test_examples_still_train_after_an_upgrade_that_changes_the_encoder(open_room):
     room = open_room()
-    fan = room.teacher.teach("scene", "fan", *room.hear("low", 5))
+    fan = room.teaching.teach("scene", "fan", *room.hear("low", 5))
     room.learnt()
     room.close()
     room = open_room(configured=release(floor=1e-13), ago=300)
-    tap = room.teacher.teach("scene", "tap", *room.hear("high", 5))
+    tap = room.teaching.teach("scene", "tap", *room.hear("high", 5))
     assert [each[0] for each in room.learnt()] == ["fan", "tap"]
     assert room.model.encoder == release().model.encoder != room.speech_model.encoder
-    assert "earlier release" in summary(room.teacher)["notes"][0]
-    room.teacher.delete([fan.id, tap.id])
+    assert "earlier release" in summary(room.teaching)["notes"][0]
+    room.teaching.delete([fan.id, tap.id])
     room.learnt()
-    room.teacher.teach("scene", "fan", *room.hear("low", 5))
+    room.teaching.teach("scene", "fan", *room.hear("low", 5))
     assert len(room.learnt()) == 1 and room.model.encoder == room.speech_model.encoder
 
 
 def test_a_users_own_model_with_another_encoder_is_not_displaced(open_room):
     room = open_room()
-    room.teacher.teach("scene", "fan", *room.hear("low", 5))
+    room.teaching.teach("scene", "fan", *room.hear("low", 5))
     room.learnt()
     room.close()
     own = release(floor=1e-13)
-    room = open_room(configured=replace(own, choices=replace(own.choices, model="mine.easc")))
+    room = open_room(configured=replace(own, settings=replace(own.settings, model="mine.easc")))
     assert room.learnt() == [] and room.model is own.model
-    assert [each["usable"] for each in summary(room.teacher)["examples"]] == [False]
+    assert [each["usable"] for each in summary(room.teaching)["examples"]] == [False]
 
 
 def test_a_reloaded_model_is_taught_again(open_room):
     room = open_room()
-    room.teacher.teach("scene", "fan", *room.hear("low", 5))
+    room.teaching.teach("scene", "fan", *room.hear("low", 5))
     room.learnt()
     renamed = replace(release().model, labels=("a", "b", "c"), tree=["a", ["b", "c"]])
     room.reload(replace(release(), model=renamed))
@@ -249,7 +249,7 @@ def test_a_reloaded_model_is_taught_again(open_room):
 
 def test_a_folder_that_is_in_use_damaged_or_newer_is_refused_untouched(open_room, tmp_path):
     room = open_room()
-    room.teacher.teach("scene", "fan", *room.hear("low", 5))
+    room.teaching.teach("scene", "fan", *room.hear("low", 5))
     room.learnt()
     with pytest.raises(EdgeascError, match="another edgeasc"):
         open_room()
@@ -269,34 +269,34 @@ def test_a_users_own_model_file_is_never_replaced(open_room, tmp_path):
     with pytest.raises(EdgeascError, match="would replace"):
         open_room(".")
     assert contents(tmp_path) == {tmp_path / "scene.easc": b"mine"}
-    choices = replace(release().choices, model=str(tmp_path / "taught" / "scene.easc"))
+    settings = replace(release().settings, model=str(tmp_path / "taught" / "scene.easc"))
     with pytest.raises(EdgeascError, match="copy it elsewhere"):
-        open_room(configured=replace(release(), choices=choices))
+        open_room(configured=replace(release(), settings=settings))
 
 
 def test_a_damaged_example_is_named_and_can_be_deleted(open_room):
     room = open_room()
-    fan = room.teacher.teach("scene", "fan", *room.hear("low", 5))
+    fan = room.teaching.teach("scene", "fan", *room.hear("low", 5))
     room.learnt()
-    room.teacher.store.path(fan.example).write_bytes(b"PK")
-    room.teacher.teach("scene", "tap", *room.hear("high", 5))
+    room.teaching.store.path(fan.example).write_bytes(b"PK")
+    room.teaching.teach("scene", "tap", *room.hear("high", 5))
     room.learnt()
     assert "delete the example of fan" in room.faults.active["teaching"]
-    room.teacher.delete([fan.id])
+    room.teaching.delete([fan.id])
     assert [each[0] for each in room.learnt()] == ["tap"]
 
 
 def test_a_deleted_example_is_erased_after_a_week(open_room, monkeypatch, tmp_path):
     room = open_room()
-    fan = room.teacher.teach("scene", "fan", *room.hear("low", 5))
-    tap = room.teacher.teach("scene", "tap", *room.hear("high", 5))
-    room.teacher.delete([fan.id])
+    fan = room.teaching.teach("scene", "fan", *room.hear("low", 5))
+    tap = room.teaching.teach("scene", "tap", *room.hear("high", 5))
+    room.teaching.delete([fan.id])
     room.learnt()
-    room.teacher.store.expire()
-    assert room.teacher.store.path(fan.example).exists()
+    room.teaching.store.expire()
+    assert room.teaching.store.path(fan.example).exists()
     monkeypatch.setattr(store, "UNDELETE_SECONDS", -1)
-    room.teacher.store.expire()
-    assert list(tmp_path.glob("taught/examples/*")) == [room.teacher.store.path(tap.example)]
+    room.teaching.store.expire()
+    assert list(tmp_path.glob("taught/examples/*")) == [room.teaching.store.path(tap.example)]
     assert "fan" not in (tmp_path / "taught" / "steps.json").read_text()
 
 
@@ -309,7 +309,9 @@ def test_erasing_old_steps_never_changes_what_is_taught(rows):
     steps = []
     for number, (action, label, targets, undone, old) in enumerate(rows):
         fields = {"id": number, "label": label}
-        example = Example(**fields, kind="scene", wrong=None, start=0, end=1, seconds=1, encoder="")
+        example = TaughtExample(
+            **fields, kind="scene", wrong=None, start=0, end=1, seconds=1, encoder=""
+        )
         if action == "teach":
             fields["example"] = example
         elif not action.startswith("switch"):
@@ -321,12 +323,13 @@ def test_erasing_old_steps_never_changes_what_is_taught(rows):
 TEACH_FOR_EVER = """
 import pathlib, sys, time, numpy
 from edgeasc.teaching.memory import Stretch
-from edgeasc.teaching.steps import Example, Step
+from edgeasc.teaching.steps import TaughtExample, Step
 from edgeasc.teaching.store import Store
 store, stretch = Store(pathlib.Path(sys.argv[1])), Stretch(*[numpy.ones((4000, 20))] * 5)
 while True:
     named = {"id": store.next_id, "label": "fan"}
-    example = Example(**named, kind="scene", wrong=None, start=0, end=1, seconds=1, encoder="")
+    rest = dict(kind="scene", wrong=None, start=0, end=1, seconds=1, encoder="")
+    example = TaughtExample(**named, **rest)
     store.append(Step(**named, time=time.time(), action="teach", example=example), stretch)
     print(example.id, flush=True)
 """

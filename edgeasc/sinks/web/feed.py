@@ -18,8 +18,8 @@ from edgeasc.sinks.gammatonegram import BANK, decibels, frequency_ticks
 from edgeasc.sinks.history.recorder import Recorder
 from edgeasc.sinks.latest import Latest
 from edgeasc.sinks.web.subscriber import Subscriber
+from edgeasc.teaching.sink import Teaching
 from edgeasc.teaching.summary import brief
-from edgeasc.teaching.teacher import Teacher
 from edgeasc.timing import HOPS_PER_SECOND
 
 BACKLOG_SECONDS = 20
@@ -37,12 +37,12 @@ class Feed:
         name: str,
         stream: Stream,
         history: Recorder,
-        teacher: Teacher | None,
+        teaching: Teaching | None,
         feeds: list["Feed"],
         *,
         token: bool,
     ) -> None:
-        self.stream, self.history, self.teacher = stream, history, teacher
+        self.stream, self.history, self.teaching = stream, history, teaching
         self.latest = Latest()
         self.subscribers: set[Subscriber] = set()
         self._name, self._feeds, self._token = name, feeds, token
@@ -82,7 +82,7 @@ class Feed:
             "sounds": stream.sounds,
             "bands": self._bands,
             "token": self._token,
-            "teaching": self.teacher and brief(self.teacher),
+            "teaching": self.teaching and brief(self.teaching),
             "sources": [feed.glance() for feed in self._feeds if len(self._feeds) > 1],
         }
 

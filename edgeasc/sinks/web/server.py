@@ -19,7 +19,7 @@ from edgeasc.sinks.web.feed import Feed
 from edgeasc.sinks.web.guard import Guard
 from edgeasc.sinks.web.routes import Routes
 from edgeasc.sinks.web.teach_routes import TeachRoutes
-from edgeasc.teaching.teacher import Teacher
+from edgeasc.teaching.sink import Teaching
 
 log = logging.getLogger(__name__)
 # aiohttp logs a traceback for each malformed request, so any client could fill the disk.
@@ -54,11 +54,11 @@ class WebServer:
         *,
         name: str,
         history: Recorder | None = None,
-        teacher: Teacher | None = None,
+        teaching: Teaching | None = None,
     ) -> Sink:
         """Without a `history`, the page's timelines come from the last day, held in memory."""
         recorder = history or Recorder(IN_MEMORY, keep_days=1)
-        feed = Feed(name, stream, recorder, teacher, self._feeds, token=self._lock is not None)
+        feed = Feed(name, stream, recorder, teaching, self._feeds, token=self._lock is not None)
         self._feeds.append(feed)
         self._open.add(feed)
         return _InputSink(self, feed, owns_history=history is None)
@@ -90,7 +90,7 @@ class WebServer:
 
     async def _serve(self) -> None:
         self.loop.set_default_executor(ThreadPoolExecutor(1 + len(self._feeds), "web-worker"))
-        writable = any(feed.teacher for feed in self._feeds)
+        writable = any(feed.teaching for feed in self._feeds)
         application = Guard(self._lock, writable=writable).application()
         application.add_routes([*Routes(self._feeds).table(), *TeachRoutes(self._feeds).table()])
         runner = web.AppRunner(

@@ -14,9 +14,9 @@ from edgeasc.sinks.web.feed import Feed
 from edgeasc.sinks.web.guard import refusal
 from edgeasc.sinks.web.sources import NotFound, choices, chosen
 from edgeasc.teaching.memory import HELD_SECONDS
+from edgeasc.teaching.sink import Teaching
 from edgeasc.teaching.steps import KINDS, Step
 from edgeasc.teaching.summary import step_json, summary
-from edgeasc.teaching.teacher import Teacher
 
 LEVEL_BINS = 240
 _TEXT = "text", lambda value: isinstance(value, str)
@@ -35,13 +35,13 @@ _FIELDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 }
 # Each path: what it calls, and with which fields. Those in `_OPTIONAL` may be left out.
 _ACTIONS: dict[str, tuple[Callable[..., Step | None], tuple[str, ...]]] = {
-    "/api/teach": (Teacher.teach, ("kind", "label", "start", "end", "wrong")),
-    "/api/teach/rename": (Teacher.rename, ("examples", "label")),
-    "/api/teach/delete": (Teacher.delete, ("examples",)),
-    "/api/teach/switch": (Teacher.switch, ("label", "on")),
-    "/api/teach/undo": (Teacher.undo, ("step",)),
-    "/api/teach/redo": (partial(Teacher.undo, undone=False), ("step",)),
-    "/api/teach/retry": (lambda teacher: teacher.retraining.request(), ()),
+    "/api/teach": (Teaching.teach, ("kind", "label", "start", "end", "wrong")),
+    "/api/teach/rename": (Teaching.rename, ("examples", "label")),
+    "/api/teach/delete": (Teaching.delete, ("examples",)),
+    "/api/teach/switch": (Teaching.switch, ("label", "on")),
+    "/api/teach/undo": (Teaching.undo, ("step",)),
+    "/api/teach/redo": (partial(Teaching.undo, undone=False), ("step",)),
+    "/api/teach/retry": (lambda teaching: teaching.retraining.request(), ()),
 }
 _OPTIONAL = ("wrong", "step")
 
@@ -57,20 +57,20 @@ class TeachRoutes:
             *(web.post(path, self._act) for path in _ACTIONS),
         ]
 
-    def _teacher(self, source: object) -> Teacher:
+    def _teaching(self, source: object) -> Teaching:
         feed, *others = chosen(self._feeds, source)
         if others:
             raise EdgeascError(f"each input is taught by itself: {choices(self._feeds)}")
-        if feed.teacher is None:
+        if feed.teaching is None:
             raise NotFound("teaching is off: start edgeasc listen with --teach DIR")
-        return feed.teacher
+        return feed.teaching
 
     async def _summary(self, request: web.Request) -> web.Response:
-        teacher = self._teacher(request.query.get("source"))
-        return web.json_response(await asyncio.to_thread(summary, teacher))
+        teaching = self._teaching(request.query.get("source"))
+        return web.json_response(await asyncio.to_thread(summary, teaching))
 
     async def _levels(self, request: web.Request) -> web.Response:
-        teacher = self._teacher(request.query.get("source"))
+        teaching = self._teaching(request.query.get("source"))
         text = request.query.get("seconds", str(HELD_SECONDS))
         if not (text.isdecimal() and len(text) < 5 and 60 <= int(text) <= HELD_SECONDS):
             raise EdgeascError(f"'seconds' is a whole number from 60 to {HELD_SECONDS}")
@@ -78,7 +78,7 @@ class TeachRoutes:
         width = int(text) / LEVEL_BINS
         end = (time.time() // width + 1) * width
         start = end - int(text)
-        levels = teacher.levels(start, end, LEVEL_BINS)
+        levels = teaching.levels(start, end, LEVEL_BINS)
         return web.json_response({"start": start, "end": end, "levels": levels})
 
     async def _act(self, request: web.Request) -> web.Response:
@@ -86,13 +86,13 @@ class TeachRoutes:
         if request.content_type != "application/json":
             return refusal(415, "send JSON, with the header 'Content-Type: application/json'")
         body = await _body(request)
-        teacher = self._teacher(body.pop("source", request.query.get("source")))
+        teaching = self._teaching(body.pop("source", request.query.get("source")))
         action, names = _ACTIONS[request.path]
         values = _values(body, names)
 
         def act() -> dict[str, Any]:
-            step = action(teacher, *values)
-            return summary(teacher) | {"step": step and step_json(step)}
+            step = action(teaching, *values)
+            return summary(teaching) | {"step": step and step_json(step)}
 
         try:
             return web.json_response(await asyncio.to_thread(act))

@@ -15,7 +15,15 @@ from edgeasc.teaching.labels import NOTHING, typed_label
 from edgeasc.teaching.learner import Plan
 from edgeasc.teaching.memory import Stretch, VectorMemory, check_range
 from edgeasc.teaching.retraining import Retraining
-from edgeasc.teaching.steps import KINDS, SHORTEST_SECONDS, Example, Kind, Step, Taught, replay
+from edgeasc.teaching.steps import (
+    KINDS,
+    SHORTEST_SECONDS,
+    Kind,
+    Step,
+    Taught,
+    TaughtExample,
+    replay,
+)
 from edgeasc.teaching.store import Store
 from edgeasc.timing import HOP_SECONDS
 
@@ -29,7 +37,7 @@ MOST_HOURS = 4
 EXPIRY_CHECK_SECONDS = 3600
 
 
-class Teacher:
+class Teaching:
     """One input's teaching. Any thread may take a step, which is on disk when the call returns."""
 
     def __init__(self, folder: Path, stream: "Stream") -> None:
@@ -80,7 +88,7 @@ class Teacher:
             if wrong == label:
                 raise EdgeascError(f"it cannot both be {label} and not be: choose another label")
             stretch = self._stretch(encoder, start, end, SHORTEST_SECONDS[kind])
-            example = Example(
+            example = TaughtExample(
                 id=self.store.next_id,
                 kind=kind,
                 label=label,
@@ -156,7 +164,7 @@ class Teacher:
             raise EdgeascError(f"there is no {kind} called {label}")
         return label
 
-    def _examples(self, numbers: Sequence[int]) -> list[Example]:
+    def _examples(self, numbers: Sequence[int]) -> list[TaughtExample]:
         examples = self.store.taught.examples
         if missing := [number for number in numbers if number not in examples]:
             raise EdgeascError(f"there is no example {missing[0]}: it may have been deleted")
