@@ -21,6 +21,7 @@ from edgeasc.recordings.batch import counted, run_batch
 from edgeasc.recordings.journal import Journal
 from edgeasc.recordings.rows import ROW_FORMATS
 from edgeasc.recordings.span_files import SpanFiles
+from edgeasc.recordings.workers import NoteRead
 from edgeasc.sources.file import open_audio
 
 if TYPE_CHECKING:
@@ -38,9 +39,11 @@ class _Classifier:
     def engine_at(self) -> Callable[[int], Engine]:
         return lru_cache(4)(EngineFactory.load(self.settings).engine)
 
-    def __call__(self, path: str) -> Analysis:
+    def __call__(self, path: str, note_read: NoteRead) -> Analysis:
         with open_audio(path) as audio:
-            return analyse(self.engine_at(audio.rate), counted(audio), self.settings.hangover)
+            return analyse(
+                self.engine_at(audio.rate), counted(audio, note_read), self.settings.hangover
+            )
 
 
 @click.command()

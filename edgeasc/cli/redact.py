@@ -25,6 +25,7 @@ from edgeasc.recordings.names import distinct_names
 from edgeasc.recordings.silencing import write_silenced
 from edgeasc.recordings.span_files import updating
 from edgeasc.recordings.spans import ScoredSpan
+from edgeasc.recordings.workers import NoteRead
 from edgeasc.sources.file import open_audio
 from edgeasc.text import printable
 
@@ -54,14 +55,14 @@ class _Redactor:
         )
         return EngineFactory.load(settings)
 
-    def __call__(self, path: str) -> Redacted:
+    def __call__(self, path: str, note_read: NoteRead) -> Redacted:
         output = Output(self.into / self.names[path], [fingerprint(path)], overwrite=self.overwrite)
         with open_audio(path) as audio:
             if audio.live or path == "-":
                 raise EdgeascError(f"cannot redact {path}: it is read twice, so save it as a file")
             spans = redaction.find_speech(
                 partial(self.factory.engine, audio.rate),
-                counted(audio),
+                counted(audio, note_read),
                 threshold=self.threshold,
                 margin=self.margin,
             )

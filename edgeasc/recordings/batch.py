@@ -1,19 +1,16 @@
 """Running one job on many files: on all cores, past bad files, and on from where a run stopped."""
 
 import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from ctypes import c_double
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol, cast
 
 from edgeasc.errors import EdgeascError
 from edgeasc.recordings.journal import Journal, Result
+from edgeasc.recordings.workers import NoteRead, in_workers
 from edgeasc.sources.audio import Audio, Piece, pieces
-
-_job: Callable[[str], Any]
-_note_read: Callable[[float], None] | None = None
 
 
 class Progress(Protocol):
@@ -26,35 +23,24 @@ class Progress(Protocol):
     def clear(self) -> None: ...
 
 
-def counted(audio: Audio) -> Iterator[Piece]:
-    """The pieces of `audio`, which count toward the progress of the run."""
+def counted(audio: Audio, note_read: NoteRead) -> Iterator[Piece]:
     for piece in pieces(audio):
-        if _note_read:
-            _note_read(len(piece[1]) / audio.rate)
+        note_read(len(piece[1]) / audio.rate)
         yield piece
 
 
-def _attempt(path: str) -> Any:
+def _attempt(job: Callable[[str, NoteRead], Any], path: str, note_read: NoteRead) -> Any:
     try:
-        return _job(path)
+        return job(path, note_read)
     except EdgeascError as error:
         return error
     except OSError as error:
         return EdgeascError(f"{error.filename or path}: {error.strerror}")
 
 
-def _start_worker(job: Callable[[str], Any], seconds_read: Any) -> None:
-    def note_read(seconds: float) -> None:
-        seconds_read.value += seconds  # An update that is lost costs nothing.
-
-    global _job, _note_read
-    _job, _note_read = job, note_read
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-
-
 @contextmanager
 def run_batch(
-    job: Callable[[str], Result],
+    job: Callable[[str, NoteRead], Result],
     files: Sequence[str],
     journal: Journal[Result],
     *,
@@ -72,14 +58,13 @@ def run_batch(
     waiting = [path for path in files if path not in done]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     jobs = min(jobs or cores or 1, len(waiting))
-    progress.begin(len(files), len(done))
-    count, seconds_read, is_complete = 0, c_double(), False
+    count, seconds_read, is_complete = 0, 0.0, False
 
-    def tick(seconds: float = 0) -> None:
-        seconds_read.value += seconds
-        progress.show(count, seconds_read.value)
+    def note_read(seconds: float) -> None:
+        nonlocal seconds_read
+        progress.show(count, seconds_read := seconds_read + seconds)
 
-    def results(fresh: Iterator[Any]) -> Iterator[tuple[str, Result | EdgeascError]]:
+    def results() -> Iterator[tuple[str, Result | EdgeascError]]:
         nonlocal count
         for path in files:
             result: Any = journal.get(path) if path in done else next(fresh)
@@ -87,37 +72,16 @@ def run_batch(
                 journal.add(path, result)
             yield path, result
             count += path not in done
-            tick()
 
+    if jobs < 2 or "-" in files:  # A worker has no standard input.
+        fresh = (_attempt(job, path, note_read) for path in waiting)
+    else:
+        fresh = in_workers(partial(_attempt, replace(cast(Any, job))), waiting, jobs, note_read)
+    progress.begin(len(files), len(done))
     try:
-        if jobs < 2 or "-" in files:  # A worker has no standard input.
-            global _job, _note_read
-            _job, _note_read = job, tick
-            yield results(map(_attempt, waiting))
-        else:
-            import multiprocessing
-
-            seconds_read = multiprocessing.RawValue(c_double)
-            setup = replace(cast(Any, job)), seconds_read
-            with multiprocessing.Pool(jobs, _start_worker, setup) as pool:
-                workers = multiprocessing.active_children()
-                yield results(_watched(pool.imap(_attempt, waiting), workers, tick))
+        with closing(fresh):
+            yield results()
         is_complete = True
     finally:
         progress.clear()
         journal.close(is_complete=is_complete)
-
-
-def _watched(coming: Any, workers: list[Any], tick: Callable[[], None]) -> Iterator[Any]:
-    """A pool waits for ever for the file that a dead worker had."""
-    import multiprocessing
-
-    while True:
-        try:
-            yield coming.next(timeout=0.5)
-        except multiprocessing.TimeoutError:
-            if not all(worker.is_alive() for worker in workers):
-                raise EdgeascError(
-                    "a worker was killed, perhaps for lack of memory: try --jobs 1"
-                ) from None
-            tick()

@@ -4,7 +4,9 @@ Where it stops early or drops audio, ffmpeg takes over.
 """
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -30,7 +32,8 @@ def decode(file: ForwardOnly, path: str, start: int) -> Generator[Piece, None, N
     position = 0
     if file.format in _LOSSY and ffmpeg.is_installed():
         if file.frames * file.channels <= _MOST_CHECKED_VALUES:
-            samples, _ = _read(file, file.frames)
+            with _without_stderr() if file.format == "MP3" else nullcontext():
+                samples, _ = _read(file, file.frames)
             if len(samples) == file.frames and _is_at_end(file, path):
                 yield 0, samples
                 return
@@ -63,6 +66,17 @@ def _read(file: ForwardOnly, count: int) -> tuple[np.ndarray, bool]:
         return file.read(count, out=block), False
     except soundfile.LibsndfileError:
         return block[~np.isnan(block[:, 0])], True
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """The MP3 decoder writes its complaints there, and has no setting against it."""
+    with os.fdopen(os.dup(2), "wb") as kept, Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(kept.fileno(), 2)
 
 
 def _is_at_end(file: ForwardOnly, path: str) -> bool:

@@ -112,19 +112,22 @@ def test_classify_names_a_folder_without_audio_and_does_the_rest(tmp_path):
     assert [row["seconds"] for row in rows(result)] == [10]
 
 
-def test_classify_does_not_wait_for_a_worker_that_was_killed(tmp_path):
+def test_classify_names_the_files_of_killed_workers_and_does_the_rest(tmp_path):
     pipes = [tmp_path / "a.wav", tmp_path / "b.wav"]
     for pipe in pipes:
         os.mkfifo(pipe)
-    command = [*EDGEASC, "classify", "--jobs", "2", *pipes]
+    command = [*EDGEASC, "classify", "--jobs", "2", *pipes, write(tmp_path / "c.wav")]
     # Each pipe opens when a worker has taken it.
     with (
-        psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process,
+        psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process,
         pipes[0].open("wb"),
         pipes[1].open("wb"),
     ):
-        process.children(recursive=True)[-1].kill()
-        assert "worker was killed" in process.communicate(timeout=60)[1]
+        for worker in process.children(recursive=True)[-2:]:
+            worker.kill()
+        output, errors = process.communicate(timeout=60)
+    assert errors.count("worker was killed") == 2
+    assert json.loads(output)["seconds"] == 10
 
 
 def test_letters_that_the_locale_lacks_are_escaped(tmp_path):
