@@ -7,10 +7,12 @@ know what they were not taught. A scene model carries a smaller one of its own e
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.preprocessing import normalize
 
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
@@ -21,8 +23,10 @@ SHIPPED_BANK = Path(__file__).with_name("bank.npz")
 HOPS_PER_EXCERPT = 8
 # Of the columns' common deviation. Rounding to this adds under 1% to their variance, and leaves
 # about four bits a value.
-STEP = 0.3
+STEP = 0.2
 WEIGHT_STEP = 0.05
+
+_ARRAYS = ("embeddings", "kinds", "labels", "groups")
 
 Names = NDArray[np.str_]
 
@@ -45,9 +49,28 @@ class Bank:
         """Every hop, (hops, columns)."""
         return self.embeddings.reshape(-1, self.embeddings.shape[-1])
 
+    @cached_property
+    def means(self) -> Floats:
+        """Of each excerpt, as a scene's pool weighs its hops, and without that weight's column."""
+        weights = self.embeddings[..., -1:].clip(WEIGHT_STEP)
+        return (self.embeddings[..., :-1] * weights).sum(axis=1) / weights.sum(axis=1)
+
+    @cached_property
+    def centre_and_scale(self) -> tuple[Floats, Floats]:
+        """For `directions`. The scale goes half way to giving all columns one variance."""
+        return self.means.mean(axis=0), (self.means.std(axis=0) + 1e-6) ** -0.5
+
+    def directions(self, means: Floats) -> Floats:
+        """Unit vectors from the middle of the bank: what a sound is like, and not how much."""
+        centre, scale = self.centre_and_scale
+        return normalize((means - centre) * scale)
+
+    def joined(self, other: "Bank") -> "Bank":
+        both = {name: np.concatenate((vars(self)[name], vars(other)[name])) for name in _ARRAYS}
+        return replace(self, **both)
+
     def only(self, chosen: NDArray[np.bool_]) -> "Bank":
-        arrays = ("embeddings", "kinds", "labels", "groups")
-        return replace(self, **{name: getattr(self, name)[chosen] for name in arrays})
+        return replace(self, **{name: vars(self)[name][chosen] for name in _ARRAYS})
 
     def to_bytes(self) -> bytes:
         """Coarsely rounded, and compressed."""

@@ -7,7 +7,6 @@ import pytest
 import soundfile
 from edgeasc_export.datasets import Recording, leaks, load_dataset, make_folds
 from edgeasc_export.label_tree.profile import paper
-from edgeasc_export.scenes.examples import make_examples
 from edgeasc_export.scenes.training import hear_for
 from hypothesis import given
 from hypothesis import strategies as st
@@ -66,8 +65,8 @@ def test_copies_share_a_fold_inside_training_too(tmp_path):
     shutil.copy(write_noises(tmp_path, files=2) / "low/0.wav", tmp_path / "copy.wav")
     rows = [f"{label}/{fold}.wav,{label},{fold}" for label in ("low", "mid") for fold in (0, 1)]
     (tmp_path / "t.csv").write_text("\n".join(["path,label,fold", *rows, "copy.wav,low,2"]))
-    groups = make_examples(hear_for(load_dataset(tmp_path / "t.csv"), paper())).groups
-    assert groups[0] == groups[4] != groups[1]
+    folds = [each.fold for each in hear_for(load_dataset(tmp_path / "t.csv"), paper())]
+    assert folds[0] == folds[4] != folds[1]
 
 
 def test_copies_of_a_click_are_found_but_other_clicks_are_not(tmp_path):

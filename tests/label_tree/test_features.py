@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 import scipy.fft
 import scipy.signal
+from edgeasc_export.features import extract
 from edgeasc_export.label_tree.alignments import Interval
 from edgeasc_export.label_tree.profile import CEPSTRA
 from edgeasc_export.label_tree.triplets import PHONETIC, describe_spans
-from edgeasc_export.scenes.features import hear_audio
 from gammatone.fftweight import fft_weights
 
 from edgeasc.features.phonetic import MEASURES, Phonetic
@@ -17,7 +17,7 @@ TONE = np.sin(2 * np.pi * 1_500 * np.arange(16_000) / 16_000 + 0.1).astype(np.fl
 
 def streamed(samples, view, block=10**6):
     blocks = np.split(samples, range(block, len(samples), block))
-    return hear_audio(blocks, view.front_end.rate, [view]).values[view.key]
+    return extract(blocks, view.features.front_end.rate, [view])[view][1:]
 
 
 def measured(frame):

@@ -3,14 +3,13 @@ import json
 import numpy as np
 import pytest
 from edgeasc_export.datasets import load_dataset
+from edgeasc_export.features import extract
 from edgeasc_export.label_tree.flat_forest import FlatForest
 from edgeasc_export.label_tree.profile import CEPSTRA, paper, scene_channel, with_trees
 from edgeasc_export.label_tree.speech_lte import closeness, closest, with_speech
 from edgeasc_export.label_tree.triplets import load_triplets
-from edgeasc_export.scenes.examples import make_examples
 from edgeasc_export.scenes.export import export_model
-from edgeasc_export.scenes.features import hear_audio
-from edgeasc_export.scenes.pools import Span
+from edgeasc_export.scenes.segments import make_segments
 from edgeasc_export.scenes.training import fit_scenes, hear_for
 from noises import BANDS, RATE, noise, write_noises
 from support import refusal, run
@@ -43,17 +42,17 @@ def triplets(phones):
 
 
 @pytest.fixture(scope="module")
-def heard(data, triplets):
+def examples(data, triplets):
     return hear_for(load_dataset(data), with_speech(SMALL, triplets, top=2))
 
 
-def test_each_scene_chooses_the_triplets_that_sound_like_it(heard, triplets):
-    examples = make_examples(heard)
-    forest = FlatForest(scene_channel(SMALL).embedding).fit(examples, 0)
+def test_each_scene_chooses_the_triplets_that_sound_like_it(examples, triplets):
+    segments = make_segments(examples, [CEPSTRA])
+    forest = FlatForest(scene_channel(SMALL).embedding).fit(segments, 0)
     kappa = closeness(forest, triplets)
     first = forest.transform(triplets.cepstra[triplets.categories == 0])
     np.testing.assert_allclose(kappa[0], first.mean(axis=0), atol=1e-6)
-    for column, label in enumerate(examples.names):
+    for column, label in enumerate(segments.names):
         chosen = [triplets.names[index] for index in closest(kappa[:, [column]], 2)]
         assert chosen == [f"{label} {label}-a b", f"{label}-a b c"]
 
@@ -70,17 +69,17 @@ def test_scenes_that_all_choose_one_triplet_still_get_a_tree():
         ("fusion", "fusion"),
     ],
 )
-def test_the_engine_gives_scikit_learns_scores(heard, triplets, system, kernel):
+def test_the_engine_gives_scikit_learns_scores(examples, triplets, system, kernel):
     profile = SMALL.with_svm(kernel=kernel)
     if system != "scene":
         profile = with_speech(profile, triplets, top=2, alone=system == "speech")
-    fitted = fit_scenes(heard, profile)
+    fitted = fit_scenes(examples, profile)
     assert len(fitted.svm.blocks) == 1 + (system == "fusion")
     engine = Engine(export_model(fitted))
     for label in BANDS:
         samples = noise(label, 3, 99)
-        take = hear_audio([samples], RATE, profile.views)
-        (expected,) = fitted.svm.predict_proba(fitted.channels.summaries(take, [Span(0, 12)]))
+        features = extract([samples], RATE, profile.views)
+        (expected,) = fitted.svm.predict_proba([fitted.summary(features)])
         engine.reset()
         decisions = [d for block in np.split(samples, 30) for d in engine.push(block)]
         scores = (decisions + engine.flush())[-1].scene_scores
@@ -95,7 +94,7 @@ def test_train_writes_a_fusion_model(data, phones, tmp_path):
     model = read_model(tmp_path / "m.easc")
     widths = {each.name: each.width for each in model.channels}
     assert (widths["scene-lte"], widths["speech-lte"]) == (2, 5)
-    assert model.channels[0].features.front_end == CEPSTRA.front_end
+    assert model.channels[0].features.front_end == CEPSTRA.features.front_end
     assert (model.pool_seconds, model.provenance["kernel"]) == (30, "fusion")
 
 

@@ -27,14 +27,14 @@ def written(folder, signature, body):
 def test_any_waveform_input_works_and_frames_are_averaged(tmp_path, shape, window):
     path = written(tmp_path, f"(float[{shape}] audio) => (float[F, 100] squares)", FRAMES)
     view = embedder_channel(path).view
-    assert view.front_end.window == window
+    assert view.features.front_end.window == window
     audio = np.random.default_rng(0).normal(size=(3, window)).astype(np.float32)
     audio -= audio.mean(axis=1, keepdims=True)
     power = (audio.reshape(3, -1, 100) ** 2).mean(axis=1)
     expected = np.sqrt(power / power.sum(axis=1, keepdims=True))
     for gain in (1, 0.01):
-        np.testing.assert_allclose(view.network.run(gain * audio + 0.1)[0], expected, atol=1e-4)
-    assert np.isfinite(view.network.run(0 * audio)[0]).all()
+        np.testing.assert_allclose(view.graph.run(gain * audio + 0.1)[0], expected, atol=1e-4)
+    assert np.isfinite(view.graph.run(0 * audio)[0]).all()
 
 
 @pytest.mark.parametrize(
@@ -61,9 +61,7 @@ def test_outputs_are_chosen_by_name_or_else_by_width(tmp_path, third, width):
         f"s{size} = Constant <value = int64[2] {{-1, {size}}}> () {name} = Reshape(audio, s{size})"
         for name, size in sizes.items()
     )
-    graph = embedder_channel(
-        written(tmp_path, f"(float[T] audio) => ({outputs})", body)
-    ).view.network
+    graph = embedder_channel(written(tmp_path, f"(float[T] audio) => ({outputs})", body)).view.graph
     assert graph.test_outputs["edgeasc_rows"].shape == (1, width)
 
 
@@ -79,9 +77,7 @@ def test_yamnet_gives_its_scores_and_its_embedding():
     audio = (audio - audio.mean()) * 0.05 / audio.std()
     outputs = open_session(path.read_bytes()).run(["scores", "embedding"], {"waveform": audio})
     expected = np.hstack([np.sqrt(each / each.sum()) for each in outputs])
-    np.testing.assert_allclose(
-        embedder_channel(path).view.network.run(audio)[0], expected, atol=2e-3
-    )
+    np.testing.assert_allclose(embedder_channel(path).view.graph.run(audio)[0], expected, atol=2e-3)
 
 
 def test_the_embedder_is_packed_into_the_model_and_runs_at_its_own_hop(noise_folder, tmp_path):

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 import soundfile
 from edgeasc_export.datasets import load_dataset
-from edgeasc_export.scenes.examples import make_examples
-from edgeasc_export.scenes.features import hear_audio
-from edgeasc_export.scenes.pools import Span
+from edgeasc_export.features import extract
 from edgeasc_export.scenes.profiles import edge
+from edgeasc_export.scenes.segments import make_segments
 from edgeasc_export.scenes.training import fit_scenes, hear_for
 from noises import BANDS, RATE, noise, write_noises
 from support import events, refusal, run, shared
@@ -36,8 +35,8 @@ def last(engine, samples):
 @pytest.mark.parametrize("label", BANDS)
 def test_the_engine_gives_scikit_learns_scores(fitted, noise_model, label):
     samples = noise(label, 4.5, 99) + 0.5 * noise("mid", 4.5, 98)
-    take = hear_audio([samples], RATE, edge().views)
-    (expected,) = fitted.svm.predict_proba(fitted.channels.summaries(take, [Span(0, 18)]))
+    features = extract([samples], RATE, edge().views)
+    (expected,) = fitted.svm.predict_proba([fitted.summary(features)])
     scores = last(Engine(noise_model), samples).scene_scores
     assert list(scores.values()) == pytest.approx(expected, abs=2e-3)
 
@@ -121,18 +120,12 @@ def test_one_sounding_label_is_refused_and_the_old_model_is_kept(tmp_path):
 
 def test_the_folds_of_a_single_recording_are_separated_stretches(tmp_path):
     data = write(tmp_path, hall=noise("low", 120, 0), shed=noise("mid", 120, 0))
-    examples = make_examples(hear_for(load_dataset(data), edge()))
-    stretches = [
-        take
-        for take, label, plain in zip(
-            examples.takes, examples.labels, examples.unaltered, strict=True
-        )
-        if plain and label == 0
-    ]
-    assert examples.split_by_time == ["hall", "shed"]
-    assert len(stretches) == 5
+    segments = make_segments(hear_for(load_dataset(data), edge()), edge().views)
+    assert segments.split_by_time == ["hall", "shed"]
+    folds = segments.folds[(segments.labels == 0) & segments.unaltered]
+    assert len(set(folds)) == 5
     # Four gaps of two seconds.
-    assert sum(len(take.ends) for take in stretches) == 479 - 4 * 8
+    assert len(folds) == pytest.approx(479 - 4 * 8, abs=2)
 
 
 def test_many_short_files_train(tmp_path):

@@ -13,15 +13,16 @@ from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export.cache import default_cache
 from edgeasc_export.datasets import Dataset
 from edgeasc_export.evaluation.cluster import dask_workers
-from edgeasc_export.label_tree.profile import with_trees
+from edgeasc_export.label_tree.profile import paper, with_trees
 from edgeasc_export.label_tree.speech_lte import check_size, with_speech
 from edgeasc_export.label_tree.triplets import load_triplets
 from edgeasc_export.scenes.embedder import embedder_channel, with_embedder
 from edgeasc_export.scenes.kernels import KERNELS
-from edgeasc_export.scenes.profiles import PROFILES, Profile, named_profile
+from edgeasc_export.scenes.profiles import Profile, edge
 
 Command = Callable[..., Any]
 DEFAULT_TOP = 5
+PROFILES: dict[str, Callable[[], Profile]] = {"edge": edge, "paper": paper}
 
 
 def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -103,7 +104,7 @@ work_options = _options(
 
 def chosen_profile(options: dict[str, Any]) -> Profile:
     """From the values of `recipe_options`."""
-    profile = named_profile(options["profile"])
+    profile = PROFILES[options["profile"]]()
     if options["trees"]:
         profile = with_trees(profile, options["trees"])
     if options["phones"]:

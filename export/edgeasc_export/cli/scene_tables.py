@@ -21,12 +21,12 @@ from edgeasc_export.datasets import load_dataset
 from edgeasc_export.datasets.folds import fold_notes, learnable_folds
 from edgeasc_export.evaluation.measures import MEASURES
 from edgeasc_export.evaluation.wording import TITLES
+from edgeasc_export.features import extract_examples, problems_of
 from edgeasc_export.label_tree.markdown import markdown_tables
 from edgeasc_export.label_tree.profile import CEPSTRA, paper, scene_channel, with_trees
 from edgeasc_export.label_tree.speech_lte import check_size
 from edgeasc_export.label_tree.tables import run_tables
 from edgeasc_export.label_tree.triplets import PHONETIC, load_triplets
-from edgeasc_export.scenes.features import hear, problems_of
 
 
 @click.command()
@@ -74,11 +74,13 @@ def command(
             dataset.problems += problems
         else:
             dataset.notes.append("Tables 2 and 3 are left out: they need --phones")
-        heard = hear(dataset, [CEPSTRA, PHONETIC] if phones else [CEPSTRA], cache=cache)
-        dataset.problems += problems_of(heard)
+        examples = extract_examples(
+            dataset, [CEPSTRA, PHONETIC] if phones else [CEPSTRA], cache=cache
+        )
+        dataset.problems += problems_of(examples)
         tell(dataset.notes + fold_notes(dataset, parts), dataset.problems)
         chosen = sorted(set(tops))
-        results = run_tables(heard, parts, profile, triplets, chosen, seed=seed, cache=cache)
+        results = run_tables(examples, parts, profile, triplets, chosen, seed=seed, cache=cache)
     trees = scene_channel(profile).embedding.n_estimators
     heading = (
         f"{TITLES[measure]} in %, mean ± standard deviation over {len(parts)} folds, "

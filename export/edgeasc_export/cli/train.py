@@ -21,9 +21,10 @@ from edgeasc_export.cli.recipe_options import (
     workers,
 )
 from edgeasc_export.datasets import load_dataset
+from edgeasc_export.features import Example, problems_of
 from edgeasc_export.scenes.advice import audio_advice, fit_advice
 from edgeasc_export.scenes.export import export_model
-from edgeasc_export.scenes.features import Heard, problems_of
+from edgeasc_export.scenes.segments import sounding_seconds
 from edgeasc_export.scenes.training import FittedScenes, fit_scenes, hear_for
 
 
@@ -50,30 +51,30 @@ def command(data: Path, output: Path, overwrite: bool, **options: Any) -> None:
     with workers(options) as cache:
         profile = with_phones(profile, options, dataset, cache)
         tell(dataset.notes, dataset.problems)
-        heard = hear_for(dataset, profile, cache)
-        tell(problems=(damaged := problems_of(heard)))
-        heard = [each for each in heard if not each.problem]
-        fitted = fit_scenes(heard, profile, seed=options["seed"])
+        examples = hear_for(dataset, profile, cache)
+        tell(problems=(damaged := problems_of(examples)))
+        examples = [each for each in examples if not each.problem]
+        fitted = fit_scenes(examples, profile, seed=options["seed"])
     model = export_model(fitted)
     with model_file.writing() as partial:
         save_model(model, partial)
 
-    click.echo(f"{_results(heard, fitted)}\n\nLabel tree:\n{draw_tree(model.tree)}\n")
+    click.echo(f"{_results(examples, fitted)}\n\nLabel tree:\n{draw_tree(model.tree)}\n")
     click.echo(
         f"Cross-validated accuracy: {fitted.accuracy:.1%} "
         f"({fitted.balanced_accuracy:.1%} balanced), "
         f"on clips of up to {profile.pool_seconds:g} s."
     )
-    for line in fit_advice(fitted) + audio_advice(heard):
+    for line in fit_advice(fitted) + audio_advice(examples):
         click.echo(printable(line))
     click.echo(printable(f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB)."))
     sys.exit(bool(dataset.problems or damaged))
 
 
-def _results(heard: Sequence[Heard], fitted: FittedScenes) -> str:
-    files = Counter(each.recording.label for each in heard)
+def _results(examples: Sequence[Example], fitted: FittedScenes) -> str:
+    files = Counter(each.label for each in examples)
+    seconds = sounding_seconds(examples)
     rows = [["label", "files", "sound", "right"]]
     for label, recall in zip(fitted.labels, fitted.recalls, strict=True):
-        seconds = sum(each.sounding_seconds for each in heard if each.recording.label == label)
-        rows.append([label, str(files[label]), f"{seconds:.0f} s", f"{recall:.0%}"])
+        rows.append([label, str(files[label]), f"{seconds[label]:.0f} s", f"{recall:.0%}"])
     return table(rows)

@@ -25,8 +25,8 @@ from edgeasc_export.evaluation.measures import (
     streaming_figures,
 )
 from edgeasc_export.evaluation.streams import StreamResults, score_stream
+from edgeasc_export.features import problems_of
 from edgeasc_export.scenes.export import export_model
-from edgeasc_export.scenes.features import problems_of
 from edgeasc_export.scenes.profiles import Profile
 from edgeasc_export.scenes.training import fit_scenes, hear_for
 
@@ -95,20 +95,22 @@ def evaluate_recipe(
     """Train, export and score a model for each fold. Finished folds are kept in `cache`."""
     seconds = seconds or profile.pool_seconds
     parts = learnable_folds(dataset, count=folds, seed=seed)
-    heard = hear_for(dataset, profile, cache)
+    examples = hear_for(dataset, profile, cache)
 
     def attempt(fold: Fold) -> ModelResults:
-        model = export_model(fit_scenes([heard[index] for index in fold.train], profile, seed=seed))
+        model = export_model(
+            fit_scenes([examples[index] for index in fold.train], profile, seed=seed)
+        )
         return _score(model, [dataset[index] for index in fold.test], seconds, seed)
 
-    key = joblib.hash((heard, profile, seconds, seed))
+    key = joblib.hash((examples, profile, seconds, seed))
     by_model = {
         fold.name: cached(cache, (key, fold), partial(attempt, fold))
         for fold in tqdm(parts, desc="Folds", unit="fold", disable=None)
     }
     by_fold = {name: scored.clips.clips for name, scored in by_model.items()}
     figures = _figures(dataset, by_model, by_fold, dataset.labels, seconds)
-    figures["problems"] = list(dict.fromkeys(figures["problems"] + problems_of(heard)))
+    figures["problems"] = list(dict.fromkeys(figures["problems"] + problems_of(examples)))
     figures["leaks"] = leaks(dataset, parts)
     figures["notes"] += fold_notes(dataset, parts)
     return figures

@@ -9,8 +9,8 @@ from sklearn.ensemble import RandomForestClassifier
 from edgeasc.arrays import Floats
 from edgeasc_export.datasets.folds import deal_folds
 from edgeasc_export.label_tree.profile import CEPSTRA, MAX_NODES
-from edgeasc_export.scenes.channels import Segments
 from edgeasc_export.scenes.embedding import LabelTreeEmbedding
+from edgeasc_export.scenes.segments import Segments
 
 
 class FlatForest:
@@ -23,7 +23,7 @@ class FlatForest:
         self._like = like
 
     def fit(self, segments: Segments, seed: int) -> Self:
-        values, labels, groups, _ = segments.table(CEPSTRA)
+        values, labels, groups = segments[CEPSTRA], segments.labels, segments.folds
         like, random = self._like, np.random.RandomState(seed)
         folds = deal_folds(labels, groups, like.n_folds, random)
         tested = [folds == fold for fold in np.unique(folds)]

@@ -9,12 +9,14 @@ from sklearn.base import clone
 
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
+from edgeasc_export.features import View
 from edgeasc_export.label_tree.flat_forest import FlatForest
 from edgeasc_export.label_tree.profile import CEPSTRA, scene_channel, with_scene_channel
 from edgeasc_export.label_tree.triplets import PHONETIC, Triplets
-from edgeasc_export.scenes.channels import LabelTreeChannel, Segments
-from edgeasc_export.scenes.features import Indices, View
+from edgeasc_export.scenes.channels import LabelTreeChannel
+from edgeasc_export.scenes.kernels import Indices
 from edgeasc_export.scenes.profiles import Profile
+from edgeasc_export.scenes.segments import Segments
 
 SPEECH_LTE = "speech-lte"
 # Enough for the paper's largest model: 19 scenes, 25 categories each and 200 trees a category.
@@ -58,7 +60,7 @@ class SpeechTreeChannel(LabelTreeChannel):
         names = np.array(triplets.names)[triplets.categories[chosen]]
         embedding = clone(self.embedding).set_params(n_folds=1, random_state=seed)
         embedding.fit(triplets.features[chosen], names, triplets.utterances[chosen])
-        return embedding, embedding.transform(segments.table(self.view)[0])
+        return embedding, embedding.transform(segments[self.view])
 
 
 def speech_channel(profile: Profile, triplets: Triplets, *, top: int) -> SpeechTreeChannel:

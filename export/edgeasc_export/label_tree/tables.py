@@ -11,19 +11,19 @@ import numpy as np
 from tqdm import tqdm
 
 from edgeasc.arrays import Floats
+from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export.cache import cached
 from edgeasc_export.datasets import Fold
 from edgeasc_export.evaluation.measures import MEASURES, classification
+from edgeasc_export.features import Example, Features
 from edgeasc_export.label_tree.flat_forest import FlatForest
 from edgeasc_export.label_tree.profile import CEPSTRA, SCENE_LTE, scene_channel
 from edgeasc_export.label_tree.speech_lte import SPEECH_LTE, speech_channel
-from edgeasc_export.label_tree.triplets import Triplets
-from edgeasc_export.scenes.channels import ChannelRecipe, Segments
-from edgeasc_export.scenes.examples import make_examples
-from edgeasc_export.scenes.features import Heard
-from edgeasc_export.scenes.pools import Span, clips, sounds
+from edgeasc_export.label_tree.triplets import PHONETIC, Triplets
+from edgeasc_export.scenes.channels import ChannelRecipe
 from edgeasc_export.scenes.profiles import Profile
-from edgeasc_export.scenes.training import fit_channels
+from edgeasc_export.scenes.segments import Segments, make_segments
+from edgeasc_export.scenes.training import FittedScenes
 
 KERNELS = ("linear", "chi2", "intersection", "rbf")
 FUSION_LTE, FLAT_FOREST = "fusion-lte", "flat-forest"
@@ -51,7 +51,7 @@ class _FlatChannel(ChannelRecipe):
 
 
 def run_tables(
-    heard: Sequence[Heard],
+    examples: Sequence[Example],
     folds: Sequence[Fold],
     profile: Profile,
     triplets: Triplets | None,
@@ -62,10 +62,10 @@ def run_tables(
 ) -> Results:
     """Each fold is one job, and is kept in `cache` once it is finished."""
     tops = tops if triplets else ()
-    key = joblib.hash((heard, profile, triplets, tops, seed))
+    key = joblib.hash((examples, profile, triplets, tops, seed))
     jobs = (
         joblib.delayed(cached)(
-            cache, (key, fold), partial(_score_fold, heard, fold, profile, triplets, tops, seed)
+            cache, (key, fold), partial(_score_fold, examples, fold, profile, triplets, tops, seed)
         )
         for fold in folds
     )
@@ -78,7 +78,7 @@ def run_tables(
 
 
 def _score_fold(
-    heard: Sequence[Heard],
+    examples: Sequence[Example],
     fold: Fold,
     profile: Profile,
     triplets: Triplets | None,
@@ -87,36 +87,43 @@ def _score_fold(
 ) -> dict[Cell, dict[str, float]]:
     """All embeddings are channels of one fit, and a cell is an SVM on some of them."""
     tested = [
-        (heard[index], spans)
+        (examples[index].label, clip)
         for index in fold.test
-        if (spans := _sounding_clips(heard[index], profile.pool_seconds))
+        for clip in _sounding_clips(examples[index].features, profile.pool_seconds)
     ]
     if not tested:
         return {}
-    training = [heard[index] for index in fold.train]
-    forest = FlatForest(scene_channel(profile).embedding).fit(make_examples(training), seed)
+    training = [examples[index] for index in fold.train]
+    views = [CEPSTRA, PHONETIC] if tops else [CEPSTRA]
+    segments = make_segments(training, views, folds=profile.svm.n_folds, seed=seed)
+    forest = FlatForest(scene_channel(profile).embedding).fit(segments, seed)
     flat = _FlatChannel(name=FLAT_FOREST, view=CEPSTRA, kind="likelihoods", forest=forest)
     profile = replace(profile, channels=(scene_channel(profile), flat))
     for top in tops:
         assert triplets is not None
         speech = speech_channel(profile, triplets, top=top)
         profile = profile.with_channel(replace(speech, name=str(top), scene_forest=forest))
-    fitted = fit_channels(training, profile, seed=seed)
+    fitted = FittedScenes(segments, profile, seed)
 
-    pools = np.concatenate([fitted.summaries(each.takes[0], spans) for each, spans in tested])
-    truth = [each.recording.label for each, spans in tested for _ in spans]
-    votes = pools[:, fitted.widths[0] : sum(fitted.widths[:2])]
+    pools = np.array([fitted.summary(clip) for _, clip in tested])
+    truth = [label for label, _ in tested]
+    votes = pools[:, fitted.columns[FLAT_FOREST]]
     answers = {Cell(FLAT_FOREST, None, NO_SVM): votes.argmax(axis=1)}
     for cell, names in _cells(tops):
-        svm = fitted.fit_svm(profile.with_svm(kernel=cell.kernel).svm, names=names, seed=seed)
+        svm = fitted.fit_svm(profile.with_svm(kernel=cell.kernel).svm, names=names)
         answers[cell] = svm.predict(pools)
-    labels = np.array(fitted.examples.names)
+    labels = np.array(fitted.labels)
     scored = {cell: classification(truth, labels[best].tolist()) for cell, best in answers.items()}
     return {cell: {name: figures[name] for name in MEASURES} for cell, figures in scored.items()}
 
 
-def _sounding_clips(heard: Heard, seconds: float) -> list[Span]:
-    return [span for span in clips(heard.takes[0], seconds) if sounds(heard.takes[0], span)]
+def _sounding_clips(features: Features, seconds: float) -> list[Features]:
+    """Consecutive whole clips, or all of a recording that is shorter than one."""
+    length = max(min(round(seconds * HOPS_PER_SECOND), len(features)), 1)
+    # A clip's first hop ends a segment that began before it.
+    starts = range(0, len(features) - length + 1, length)
+    clips = (features.cut(start + 1, start + length) for start in starts)
+    return [clip for clip in clips if clip.sounding.any()]
 
 
 def _cells(tops: Sequence[int]) -> Iterator[tuple[Cell, list[str]]]:

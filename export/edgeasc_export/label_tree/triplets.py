@@ -13,15 +13,16 @@ from tqdm import tqdm
 
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
-from edgeasc.features.front_end import make_descriptor
 from edgeasc.features.phonetic import Phonetic
+from edgeasc.inference.models import Descriptor
 from edgeasc.sources.file import read_mono
 from edgeasc_export.cache import cached
+from edgeasc_export.features import View
 from edgeasc_export.label_tree.alignments import Interval, Utterance, find_utterances
 from edgeasc_export.label_tree.profile import CEPSTRA
-from edgeasc_export.scenes.features import Indices, View
+from edgeasc_export.scenes.kernels import Indices
 
-PHONETIC = View(front_end=Phonetic(), descriptor="phonetic_statistics")
+PHONETIC = View(features=Descriptor(front_end=Phonetic(), name="phonetic_statistics"))
 # A category needs ENOUGH_SAMPLES, unless that would leave under MIN_CATEGORIES.
 ENOUGH_SAMPLES, MAX_SAMPLES = 10, 100
 MIN_CATEGORIES, MAX_CATEGORIES = 50, 1_000
@@ -100,8 +101,8 @@ def _measure_once(utterance: Utterance, cache: Path | None) -> list[Floats] | st
 def _measure(utterance: Utterance) -> list[Floats]:
     rows, end = [], max(span.end for span in utterance.triplets)
     for view in (CEPSTRA, PHONETIC):
-        samples = read_mono(utterance.audio, view.front_end.rate)
-        if end > len(samples) / view.front_end.rate + MAX_OVERRUN_SECONDS:
+        samples = read_mono(utterance.audio, view.features.front_end.rate)
+        if end > len(samples) / view.features.front_end.rate + MAX_OVERRUN_SECONDS:
             raise EdgeascError(f"{utterance.audio} ends before its phones do: align it again")
         rows.append(describe_spans(samples, utterance.triplets, view))
     return rows
@@ -109,8 +110,9 @@ def _measure(utterance: Utterance) -> list[Floats]:
 
 def describe_spans(samples: Floats, spans: Sequence[Interval], view: View) -> Floats:
     """One row a span, by the device's own front end and descriptor. A short span is widened."""
-    front_end = view.front_end
-    describe = make_descriptor(view.descriptor, front_end)
+    front_end = view.features.front_end
+    assert isinstance(view.features, Descriptor)
+    describe = view.features.describer()
     shortest = front_end.window + (MIN_FRAMES - 1) * front_end.step
     padded = np.pad(samples, (0, shortest + round(MAX_OVERRUN_SECONDS * front_end.rate)))
     rows = []

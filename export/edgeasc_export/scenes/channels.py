@@ -1,40 +1,14 @@
-"""Recipes for channels. Label trees, statistics, networks and embedders are all of this kind."""
+"""Recipes for channels: the encoder's embedding, label trees, and embedders."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 
 from edgeasc.arrays import Floats
-from edgeasc_export.scenes.features import TEXTURE, Indices, Take, View
+from edgeasc_export.features import View
 from edgeasc_export.scenes.kernels import Block, Kind
-
-
-@dataclass(frozen=True, kw_only=True)
-class Segments:
-    """The training audio. The arrays have one entry a take."""
-
-    takes: Sequence[Take]
-    labels: Indices
-    groups: Indices
-    weights: NDArray[np.float64]
-    """Each take's importance, which its rows share."""
-
-    def table(self, view: View) -> tuple[Floats, Indices, Indices, NDArray[np.float64]]:
-        """Every measured segment in order: values, labels, groups, and weights that average 1."""
-        values = [take.values[view.key] for take in self.takes]
-        counts = np.array([len(each) for each in values])
-        owners = np.repeat(np.arange(len(values)), counts)
-        weights = (self.weights / counts)[owners]
-        return (
-            np.concatenate(values),
-            self.labels[owners],
-            self.groups[owners],
-            weights / weights.mean(),
-        )
+from edgeasc_export.scenes.segments import Segments
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +21,7 @@ class ChannelRecipe:
 
     name: str
     view: View
-    kind: Kind = "signed"
+    kind: Kind = "embedding"
     weight: float = 1.0
     deviation_weight: float = 0.0
     whitening: float = 0.0
@@ -60,17 +34,17 @@ class ChannelRecipe:
         return (self.view,)
 
     def fit(self, segments: Segments, seed: int) -> tuple[Any, Floats]:
-        """A fitted transformer that has a converter, or None; and the rows for the last stage.
+        """A fitted transformer that has a converter, or None; and each segment's output.
 
-        Those follow `segments.table(self.view)`, and are out of fold if their labels were used.
+        The outputs are out of fold if their labels were used.
         """
-        return None, segments.table(self.view)[0]
+        return None, segments[self.view]
 
     def blocks(self, means: range, deviations: range) -> list[Block]:
         """The kernel's blocks, given where this channel lies in a pool's summary."""
         blocks = [
             Block(means, self.kind, self.weight, self.whitening),
-            Block(deviations, "deviations", self.deviation_weight, self.whitening / 3),
+            Block(deviations, self.kind, self.deviation_weight),
         ]
         return [block for block in blocks if block.weight]
 
@@ -85,18 +59,19 @@ class LabelTreeChannel(ChannelRecipe):
     """Whether labels and recordings count alike, however much audio each has."""
 
     def fit(self, segments: Segments, seed: int) -> tuple[Any, Floats]:
-        values, labels, groups, weights = segments.table(self.view)
         embedding = clone(self.embedding).set_params(random_state=seed)
-        rows = embedding.fit_transform(values, labels, groups, weights if self.weighted else None)
+        weights = segments.weights if self.weighted else None
+        rows = embedding.fit_transform(
+            segments[self.view], segments.labels, segments.folds, weights
+        )
         return embedding, rows
 
 
 @dataclass(frozen=True, kw_only=True)
-class StatisticsChannel(ChannelRecipe):
-    """The texture descriptor itself. Of its level, only the deviation counts."""
+class EncoderChannel(ChannelRecipe):
+    """The encoder's embedding, whose last column is not a feature but a weight for the pool."""
 
-    name: str = "statistics"
-    view: View = TEXTURE
+    name: str = "encoder"
 
     def blocks(self, means: range, deviations: range) -> list[Block]:
-        return super().blocks(means[1:], deviations)
+        return super().blocks(means[:-1], deviations[:-1])

@@ -1,33 +1,20 @@
 """Converters for the estimators of scene models."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from edgeasc.arrays import Floats
 from edgeasc_export.graphs.convert import Nodes, converter
 from edgeasc_export.scenes.calibration import SLOPE
 from edgeasc_export.scenes.embedding import LabelTreeEmbedding
-from edgeasc_export.scenes.familiarity import DEVIATION_FLOOR, REACH_SLOPE, Familiarity
+from edgeasc_export.scenes.familiarity import GAMMA, STEEPNESS, Familiarity
 from edgeasc_export.scenes.kernels import Kernel, Matrix, Term
-from edgeasc_export.scenes.network import DistilledNetwork
 from edgeasc_export.scenes.svm import KernelSVM
 
 
-class SideBySide(BaseEstimator):
-    """Fitted transformers of one input, with their outputs joined. None passes the input on."""
-
-    def __init__(self, transformers: Sequence[Any]) -> None:
-        self.transformers = transformers
-
-    def transform(self, X: Floats) -> Floats:
-        return np.hstack([each.transform(X) if each else X for each in self.transformers])
-
-
-class LastStage(BaseEstimator):
+class LastStage:
     """What the engine asks of a pool."""
 
     def __init__(self, svm: KernelSVM, familiarity: Familiarity) -> None:
@@ -35,49 +22,30 @@ class LastStage(BaseEstimator):
         self.familiarity = familiarity
 
     def outputs(self, X: Floats) -> dict[str, np.ndarray]:
-        scores = self.svm.predict_proba(X)
-        return {"scores": scores, "familiarity": self.familiarity.score_samples(X, scores)}
-
-
-@converter(SideBySide)
-def _side_by_side(nodes: Nodes, joined: SideBySide, x: str) -> str:
-    return nodes("Concat", *(nodes.of(t, x) if t else x for t in joined.transformers), axis=1)
+        return {"scores": self.svm.predict_proba(X), "familiarity": self.familiarity(X)}
 
 
 @converter(LastStage)
 def _last_stage(nodes: Nodes, stage: LastStage, x: str) -> tuple[str, str]:
-    scores = nodes.of(stage.svm, x)
-    return scores, nodes.of(stage.familiarity, x, scores)
+    return nodes.of(stage.svm, x), nodes.of(stage.familiarity, x)
 
 
 @converter(Familiarity)
-def _familiarity(nodes: Nodes, fitted: Familiarity, x: str, scores: str) -> str:
-    means, deviations = (
-        nodes("Gather", x, half, axis=1) for half in np.split(np.array(fitted.columns), 2)
-    )
-    logs = nodes("Log", nodes("Add", deviations, DEVIATION_FLOOR))
-    centred = nodes("Sub", nodes("Concat", means, logs, axis=1), fitted.centre_)
-    places = nodes("Mul", centred, fitted.scale_)
-    excuses = nodes("Gemm", scores, fitted.excuses_, fitted.intercepts_)
-    logits = nodes("Gemm", places, fitted.coefficients_, excuses)
-    nearest = nodes("ReduceMax", _negative_squares(nodes, places, fitted.landmarks_), [1])
-    nearness = nodes("Gemm", nearest, [[REACH_SLOPE / fitted.reach_]], [REACH_SLOPE])
-    return nodes("Sigmoid", nodes("ReduceMin", nodes("Min", logits, nearness), [1], keepdims=0))
+def _familiarity(nodes: Nodes, fitted: Familiarity, x: str) -> str:
+    centre, scale = fitted.bank.centre_and_scale
+    means = nodes("Gather", x, np.asarray(fitted.columns), axis=1)
+    scaled = nodes("Mul", nodes("Sub", means, centre), scale)
+    directions = nodes("Div", scaled, nodes("Max", nodes("ReduceL2", scaled, [1]), 1e-12))
+    distances = _negative_squares(nodes, directions, fitted.landmarks)
+    similarities = nodes("Exp", nodes("Mul", distances, GAMMA))
+    best = nodes("ReduceMax", nodes("MatMul", similarities, fitted.coefficients), [1], keepdims=0)
+    return nodes("Sigmoid", nodes("Mul", nodes("Sub", best, 1.0), STEEPNESS))
 
 
 def _negative_squares(nodes: Nodes, x: str, points: Matrix) -> str:
     """Squared distances with their sign turned, (samples, points), by one matrix product."""
     products = nodes("Gemm", x, 2 * points.T, -(points**2).sum(axis=1))
     return nodes("Sub", products, nodes("ReduceSumSquare", x, [1]))
-
-
-@converter(DistilledNetwork)
-def _distilled_network(nodes: Nodes, network: DistilledNetwork, x: str) -> str:
-    *hidden, last = network.layers()
-    for layer in hidden:
-        x = nodes("Relu", nodes("Gemm", x, *layer))
-    lowest, highest = network.bounds()
-    return nodes("Min", nodes("Max", nodes("Gemm", x, *last), lowest), highest)
 
 
 @converter(LabelTreeEmbedding)

@@ -12,10 +12,10 @@ from onnx import TensorProto, helper, numpy_helper
 from edgeasc.errors import EdgeascError
 from edgeasc.features.front_end import Waveform
 from edgeasc.inference.graph import Graph, open_session
+from edgeasc.inference.models import Descriptor
 from edgeasc.timing import HOPS_PER_SECOND
+from edgeasc_export.features import View
 from edgeasc_export.scenes.channels import ChannelRecipe
-from edgeasc_export.scenes.features import View
-from edgeasc_export.scenes.kernels import Block
 from edgeasc_export.scenes.profiles import Profile
 
 MAX_BYTES = 400 * 2**20
@@ -27,12 +27,6 @@ WANTED_OUTPUTS = re.compile("embed|score|prob", re.IGNORECASE)
 MEAN_SHARE, DEVIATION_SHARE = 0.42, 0.23
 # So many columns want a softer margin.
 COSTS = (0.7, 3.0)
-
-
-class _EmbedderChannel(ChannelRecipe):
-    def blocks(self, means: range, deviations: range) -> list[Block]:
-        """Most of its columns hardly vary, so their deviations share one scale too."""
-        return [replace(block, kind="embedding") for block in super().blocks(means, deviations)]
 
 
 def with_embedder(profile: Profile, channel: ChannelRecipe) -> Profile:
@@ -60,8 +54,10 @@ def embedder_channel(
             f"cannot use {path} as an embedder, which must be one ONNX file that maps "
             f"a float waveform to a vector: {error}"
         ) from error
-    view = View(front_end=front_end, descriptor="last_frame", every=every, network=graph)
-    return _EmbedderChannel(name="embedder", view=view)
+    view = View(
+        features=Descriptor(front_end=front_end, name="last_frame"), graph=graph, every=every
+    )
+    return ChannelRecipe(name="embedder", view=view)
 
 
 def _noise(shape: list[int]) -> np.ndarray:

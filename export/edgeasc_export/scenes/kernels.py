@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from scipy.special import expit
+from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics.pairwise import additive_chi2_kernel, euclidean_distances
 
 KERNELS = ("linear", "chi2", "intersection", "rbf", "fusion")
@@ -49,6 +50,17 @@ def compare(measure: str, a: Matrix, b: Matrix) -> Matrix:
         # With complements, each row sums to half its length.
         return (a.shape[1] - cdist(a, b, "cityblock")) / 2
     return additive_chi2_kernel(np.array(a, order="C"), np.array(b, order="C"))
+
+
+def cluster_means(
+    X: Matrix, most: int, random: int | np.random.RandomState, *, places: Matrix | None = None
+) -> Matrix:
+    """At most `most` means of rows that are neighbours, in `X` or else in `places`."""
+    places = X if places is None else places
+    seeds, _ = kmeans_plusplus(places, min(most, len(X)), random_state=random)
+    nearest = euclidean_distances(places, seeds, squared=True).argmin(axis=1)
+    members = nearest == np.unique(nearest)[:, None]
+    return members @ X / members.sum(axis=1, keepdims=True)
 
 
 def _whitener(values: Matrix, labels: Indices, weights: Matrix, strength: float) -> Matrix:

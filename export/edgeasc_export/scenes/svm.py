@@ -10,9 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.cluster import kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances_argmin
 from sklearn.svm import SVC
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -29,6 +27,7 @@ from edgeasc_export.scenes.kernels import (
     Kernel,
     Matrix,
     Term,
+    cluster_means,
     total,
 )
 
@@ -67,15 +66,6 @@ def _margins(gram: Matrix, labels: Indices, coefficients: Matrix, intercepts: Ma
     own = [labels == label for label in range(len(intercepts))]
     votes = np.stack([gram[:, each] @ coefficients[each] for each in own], axis=1) + intercepts
     return votes - votes.transpose(0, 2, 1)
-
-
-def merged(kernel: Kernel, X: Matrix, most: int, random: np.random.RandomState) -> Matrix:
-    """At most `most` means of neighbouring samples."""
-    places = kernel.places(X)
-    seeds, _ = kmeans_plusplus(places, min(most, len(X)), random_state=random)
-    nearest = pairwise_distances_argmin(places, seeds)
-    members = nearest == np.unique(nearest)[:, None]
-    return members @ X / members.sum(axis=1, keepdims=True)
 
 
 class _Problem:
@@ -216,7 +206,10 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         """Merge each class's support vectors into a few, and match the margins by least squares."""
         count = len(self.classes_)
         by_class = [self.support_vectors_[self.support_labels_ == label] for label in range(count)]
-        centres = [merged(self.kernel_, own, max(most // count, 1), random) for own in by_class]
+        centres = [
+            cluster_means(own, max(most // count, 1), random, places=self.kernel_.places(own))
+            for own in by_class
+        ]
         owners = np.repeat(np.arange(count), [len(each) for each in centres])
         vectors = np.concatenate(centres)
         reduced = self.kernel_(X, vectors)

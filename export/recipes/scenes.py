@@ -1,0 +1,130 @@
+"""Rebuild the shipped scene model. The bank must be of the same encoder.
+
+python -m export.recipes.scenes CORPUS edgeasc/models/scenes.easc
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import numpy as np
+from edgeasc_export import augment
+from edgeasc_export.datasets import Recording
+from edgeasc_export.features import Example, extract_copies
+from edgeasc_export.scenes.export import export_model
+from edgeasc_export.scenes.profiles import Profile, edge
+from edgeasc_export.scenes.training import fit_scenes
+from numpy.random import Generator
+from tqdm import tqdm
+
+from edgeasc.arrays import Floats
+from edgeasc.inference.model_file import save_model
+from edgeasc.inference.models import SceneModel
+from export.recipes.corpus import is_shippable, recordings
+from export.recipes.soundscapes import RATE, Soundscapes, Table, audio_of, in_turn
+
+CLIP = 10 * RATE
+PLACE_CLIPS = 6
+# Sound events that stand for a scene, by their labels in `everyday` and ESC-50.
+EVENTS = {
+    "cafe": ("crowd", "shop"),
+    "home": (
+        *("air_conditioner", "blender", "boiling_water", "book", "chopping", "clean_dishes"),
+        *("clock_tick", "dishwasher", "drawer", "dryer", "fan", "frying_pan", "keyboard_typing"),
+        *("kitchen", "microwave", "mouse_click", "office", "room_tone", "vacuum_cleaner"),
+        "washing_machine",
+    ),
+    "night": ("crickets", "frog"),
+    "park": ("birds", "chirping_birds", "crow"),
+    "rain": ("rain", "thunderstorm"),
+    "street": ("street", "engine_idling", "car_horn", "children_playing", "siren"),
+    "transport": ("train", "airplane", "station"),
+    "water": ("sea_waves", "water"),
+    "wind": ("wind",),
+}
+GROUPS_PER_EVENT = 16
+MADE = 40
+
+
+def shippable(corpus: Path, name: str) -> list[Recording]:
+    return [each for each in recordings(corpus, name) if is_shippable(each)]
+
+
+def profile(sounds: Soundscapes, plain: Profile) -> Profile:
+    installation = sounds.installation
+
+    def talked_over(samples: Floats, rate: int, rng: Generator) -> Floats:
+        return installation(sounds.talk_over(samples, rate, rng), rate, rng)
+
+    indoors = replace(installation, room_chance=1)
+    # Any place or household is some scene, so only the rest is to be unknown.
+    bank = plain.bank.only(~np.isin(plain.bank.kinds, ["place", "household", "hiss"]))
+    augmentations = (installation, installation, indoors, talked_over)
+    return replace(plain, bank=bank, augmentations=augmentations).with_svm(C=0.3, max_support=225)
+
+
+def _example(
+    label: str, group: str, audio: Floats, recipe: Profile, seed: int, copies: int | None = None
+) -> Example:
+    audio = augment.at_level(audio, -35)
+    blocks = np.split(audio, range(CLIP, len(audio), CLIP))
+    features, *augmented = extract_copies(
+        blocks, RATE, recipe.views, recipe.augmentations[:copies], seed=seed
+    )
+    return Example(label, group, features, tuple(augmented))
+
+
+def place_examples(listed: Sequence[Recording], recipe: Profile) -> list[Example]:
+    return [
+        _example(each.label, each.group, audio_of(each)[: PLACE_CLIPS * CLIP], recipe, number)
+        for number, each in enumerate(tqdm(listed, "Places", disable=None))
+    ]
+
+
+def _added(sounds: Soundscapes, rng: Generator) -> Iterator[tuple[str, str, Floats]]:
+    """The scene, group and audio of each. A group counts as much as one place."""
+    places = {each.group for each in recordings(sounds.corpus, "places")}
+    for scene, labels in EVENTS.items():
+        for label in labels:
+            listed = [each for each in sounds.named(label) if each.group not in places]
+            groups = rng.permutation(sorted({each.group for each in listed}))[:GROUPS_PER_EVENT]
+            for group in groups.tolist():
+                own = [each for each in listed if each.group == group]
+                length = min(sum(len(audio_of(each)) for each in own), 3 * CLIP)
+                sound = in_turn(own, max(length, CLIP // 2), rng)
+                if scene == "home" and rng.random() < 0.7:
+                    sound = sounds.indoors(sound, rng, snr_db=(5, 35))
+                yield scene, label, sound
+    for number in range(MADE):
+        yield "cafe", f"babble-{number % 2}", sounds.babble(CLIP, rng)
+        yield "home", f"quiet-{number % 2}", augment.hiss(CLIP, rng)
+        talk = sounds.conversation(CLIP, rng)
+        yield "home", f"talk-{number % 2}", sounds.indoors(talk, rng, snr_db=(3, 30))
+
+
+def added_examples(sounds: Soundscapes, recipe: Profile) -> list[Example]:
+    added = tqdm(_added(sounds, np.random.default_rng(0)), "Added", disable=None)
+    return [_example(*each, recipe, seed, 1) for seed, each in enumerate(added)]
+
+
+def train(corpus: Path, table: Table = shippable) -> SceneModel:
+    """On the rows that `table` gives. With `seen`, the unseen groups are left for scoring."""
+    sounds = Soundscapes(corpus, table)
+    recipe = profile(sounds, edge())
+    examples = place_examples(table(corpus, "places"), recipe) + added_examples(sounds, recipe)
+    model = export_model(fit_scenes(examples, recipe))
+    # That figure is over the added examples too, which are not places.
+    del model.provenance["balanced_accuracy"]
+    return model
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("output", type=click.Path(dir_okay=False, path_type=Path))
+def main(corpus: Path, output: Path) -> None:
+    save_model(train(corpus), output)
+
+
+if __name__ == "__main__":
+    main()
