@@ -3,7 +3,7 @@
 python -m export.recipes.scenes CORPUS edgeasc/models/scenes.easc
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from edgeasc.arrays import Floats
 from edgeasc.inference.model_file import save_model
 from edgeasc.inference.models import SceneModel
 from export.recipes.corpus import is_shippable, recordings
-from export.recipes.soundscapes import RATE, Soundscapes, Table, audio_of, in_turn
+from export.recipes.soundscapes import RATE, Soundscapes, audio_of, in_turn
 
 CLIP = 10 * RATE
 PLACE_CLIPS = 6
@@ -45,10 +45,6 @@ EVENTS = {
 }
 GROUPS_PER_EVENT = 16
 MADE = 40
-
-
-def shippable(corpus: Path, name: str) -> list[Recording]:
-    return [each for each in recordings(corpus, name) if is_shippable(each)]
 
 
 def profile(sounds: Soundscapes, plain: Profile) -> Profile:
@@ -108,8 +104,14 @@ def added_examples(sounds: Soundscapes, recipe: Profile) -> list[Example]:
     return [_example(*each, recipe, seed, 1) for seed, each in enumerate(added)]
 
 
-def train(corpus: Path, table: Table = shippable) -> SceneModel:
-    """On the rows that `table` gives. With `seen`, the unseen groups are left for scoring."""
+def train(corpus: Path, keep: Callable[[str], bool] = lambda group: True) -> SceneModel:
+    """On the shippable rows of the groups to `keep`."""
+
+    def table(corpus: Path, name: str) -> list[Recording]:
+        return [
+            each for each in recordings(corpus, name) if is_shippable(each) and keep(each.group)
+        ]
+
     sounds = Soundscapes(corpus, table)
     recipe = profile(sounds, edge())
     examples = place_examples(table(corpus, "places"), recipe) + added_examples(sounds, recipe)

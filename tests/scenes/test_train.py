@@ -114,7 +114,7 @@ def test_advice_names_confusable_short_silent_and_damaged_audio(tmp_path):
 def test_one_sounding_label_is_refused_and_the_old_model_is_kept(tmp_path):
     data = write(tmp_path / "data", hall=noise("low", 5, 0), attic=np.zeros(5 * RATE))
     (model := tmp_path / "home.easc").write_bytes(b"old")
-    assert "attic is silent" in refusal(train(data, model))
+    assert "attic is silent" in refusal(train(data, model, "--overwrite"))
     assert model.read_bytes() == b"old"
 
 
