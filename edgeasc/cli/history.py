@@ -1,6 +1,7 @@
 """`edgeasc history`."""
 
 import csv
+import glob
 import json
 import sys
 from functools import cache
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from edgeasc.errors import EdgeascError
 from edgeasc.sinks.history import queries
 from edgeasc.sinks.history.queries import Period
 from edgeasc.spans import SCENE, SOUND, SPEECH
@@ -64,7 +66,7 @@ _PRINTERS = {"table": _print_table, "csv": _print_csv, "json": _print_json}
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option(
     "--by",
     type=click.Choice(queries.PERIODS),
@@ -77,6 +79,10 @@ _PRINTERS = {"table": _print_table, "csv": _print_csv, "json": _print_json}
 @click.option("--format", "form", type=click.Choice(_PRINTERS), default="table", show_default=True)
 def command(file: Path, by: str, since: str | None, until: str | None, form: str) -> None:
     """Sum up the scenes, speech and sounds that --history stored in FILE, in local time."""
+    if not file.exists():
+        alike = sorted(file.parent.glob(f"{glob.escape(file.stem)}-*{glob.escape(file.suffix)}"))
+        hint = f"; with several inputs, each has its own, such as {alike[0]}" if alike else ""
+        raise EdgeascError(f"the history {file} does not exist{hint}")
     with queries.open_history(file) as db:
         periods = queries.totals(db, by, *queries.parse_range(since, until))
     _PRINTERS[form](periods)

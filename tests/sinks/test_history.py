@@ -257,6 +257,8 @@ def test_a_reader_holds_up_no_write_and_sees_each_second_once(
 def test_mistakes_in_the_command_get_one_line(tmp_path):
     path = shutil.copy(HISTORY_V1, tmp_path / "h.db")
     assert "does not exist" in refusal(run("history", tmp_path / "absent.db"))
+    shutil.copy(path, tmp_path / "rooms-hall.db")
+    assert "rooms-hall.db" in refusal(run("history", tmp_path / "rooms.db"))
     assert "2026-03-01" in refusal(run("history", path, "--since", "01/02/2026"))
     assert "earlier" in refusal(run("history", path, "--since", "1h", "--until", "2d"))
     assert "folder" in refusal(run("replay", DEMO, "--history", tmp_path / "absent" / "h.db"))
