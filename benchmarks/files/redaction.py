@@ -17,7 +17,7 @@ from edgeasc_export import augment
 from edgeasc_export.speech.utterances import RATE, STEP, Flags, marked_by_level
 from scipy.ndimage import maximum_filter1d
 
-from benchmarks.speech.sets import Clip, meetings
+from benchmarks.speech.sets import Labelled, meetings
 from edgeasc.engine import Engine
 from edgeasc.inference.model_file import load_model
 from edgeasc.inference.models import SceneModel, SpeechModel
@@ -28,12 +28,16 @@ from edgeasc.text import table
 from export.recipes.corpus import unseen
 
 FAR_SECONDS = 2
-SECONDS, MIXTURES = 60, 60
+SECONDS, MIXTURES = 60, 48
 # People talk in most recordings of these, so they do not count as audio far from speech.
 PEOPLED = ("cafe", "street", "transport")
+OUTDOORS = (
+    *("chirping_birds", "crickets", "crow", "frog", "insects", "hen", "rooster", "cow", "sheep"),
+    *("dog", "rain", "sea_waves", "thunderstorm", "wind", "airplane", "chainsaw", "footsteps"),
+)
 
 
-def clip_sets(corpus: Path, half: str) -> Iterator[tuple[str, list[Clip]]]:
+def clip_sets(corpus: Path, half: str) -> Iterator[tuple[str, list[Labelled]]]:
     def chosen(name: str) -> list:
         rows = unseen(corpus, name)
         return [row for row in rows if zlib.crc32(row.group.encode()) % 2 == (half == "tuning")]
@@ -45,8 +49,17 @@ def clip_sets(corpus: Path, half: str) -> Iterator[tuple[str, list[Clip]]]:
     places = chosen("places")
     quiet = [row.read(RATE) for row in places if row.label not in PEOPLED]
     peopled = [row.read(RATE) for row in places if row.label in PEOPLED]
+    events = [row.read(RATE) for row in chosen("esc50") if row.label in OUTDOORS]
+    # Each minute has a place, and over it a run of such events that is as loud.
+    eventful = [
+        augment.at_level(np.resize(quiet[index % len(quiet)], SECONDS * RATE), -40)
+        + np.concatenate([augment.at_level(np.resize(events[n], 5 * RATE), -40) for n in picks])
+        for index, picks in enumerate(rng.integers(len(events), size=(MIXTURES // 2, SECONDS // 5)))
+    ]
 
-    def mixtures(backgrounds: list, snr_db: float, count: int, room: bool = False) -> list[Clip]:
+    def mixtures(
+        backgrounds: list, snr_db: float, count: int, room: bool = False
+    ) -> list[Labelled]:
         clips = []
         for index in range(count):
             noise = backgrounds[index % len(backgrounds)]
@@ -60,10 +73,11 @@ def clip_sets(corpus: Path, half: str) -> Iterator[tuple[str, list[Clip]]]:
                 speech[place] = np.repeat(active, STEP)
                 ratio = augment.power(samples[place]) / augment.power(talk[speech[place]])
                 samples[place] += talk * np.sqrt(ratio) * 10 ** (snr_db / 20)
-            clips.append(Clip(samples, speech))
+            clips.append(Labelled(samples, speech))
         return clips
 
     yield "0 dB", mixtures(quiet, 0, MIXTURES)
+    yield "0 dB, with animals, weather and engines", mixtures(eventful, 0, len(eventful))
     yield "10 dB", mixtures(quiet, 10, MIXTURES // 3)
     yield "-5 dB", mixtures(quiet, -5, MIXTURES // 3)
     yield "0 dB, reverberant", mixtures(quiet, 0, MIXTURES // 3, room=True)
@@ -76,7 +90,7 @@ def far_from(speech: Flags) -> Flags:
     return ~maximum_filter1d(speech[::STEP], 2 * FAR_SECONDS * RATE // STEP + 1)
 
 
-def shares_removed(clips: list[Clip], found: list[list[ScoredSpan]]) -> tuple[float, float]:
+def shares_removed(clips: list[Labelled], found: list[list[ScoredSpan]]) -> tuple[float, float]:
     """Of the speech, and of the audio that is far from it."""
     removed = [np.zeros(len(clip.speech[::STEP]), bool) for clip in clips]
     for frames, spans in zip(removed, found, strict=True):

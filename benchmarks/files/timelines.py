@@ -2,7 +2,8 @@
 
     python -m benchmarks files timelines SHARED [--model FILE] [--seed N]
 
-Places that no shipped model has learned from, 20 to 90 s of each at one level, are joined by cuts.
+Places that the encoder never heard, 20 to 90 s of each at one level, are joined by cuts. Without
+--model, the shipped recipe is first fitted without them.
 """
 
 from collections.abc import Iterator
@@ -12,13 +13,14 @@ from pathlib import Path
 import click
 import numpy as np
 from edgeasc_export import augment
+from export.recipes.scenes import train
 
 from edgeasc.arrays import Floats
 from edgeasc.engine import Engine
 from edgeasc.recordings.analysis import analyse
 from edgeasc.spans import SCENE, Span
 from edgeasc.text import table
-from export.recipes.corpus import is_shippable, recordings
+from export.recipes.corpus import seen, unseen
 
 RATE = 16_000
 NEAR_SECONDS = 2
@@ -28,11 +30,10 @@ FILES, PARTS = 8, 12
 def joined_places(corpus: Path, seed: int) -> Iterator[tuple[list[Span], list[Floats]]]:
     """Each file's true scenes, and their audio."""
     rng = np.random.default_rng(seed)
-    rows = [row for row in recordings(corpus, "places") if not is_shippable(row)]
-    places = [(row.label, row.read(RATE)) for row in rows]
+    places = [(row.label, row.read(RATE)) for row in unseen(corpus, "places")]
     for _ in range(FILES):
         truth: list[Span] = []
-        parts = []
+        parts: list[Floats] = []
         while len(parts) < PARTS:
             label, audio = places[rng.integers(len(places))]
             if len(audio) >= 20 * RATE and not (truth and truth[-1].label == label):
@@ -60,7 +61,7 @@ def counts(truth: list[Span], alone: list[str | None], spans: list[Span]) -> np.
     )
     changes, cuts = ([each.start for each in side[1:]] for side in (spans, truth))
     near = np.abs(np.subtract.outer(changes, cuts)) <= NEAR_SECONDS
-    placed, distinct = near.any(axis=0), np.array(alone[1:]) != np.array(alone[:-1])
+    placed, distinct = near.sum(axis=0) > 0, np.array(alone[1:]) != np.array(alone[:-1])
     placing = len(cuts), placed.sum(), distinct.sum(), placed[distinct].sum()
     return np.array([truth[-1].end, right, *placing, np.sum(~near.any(axis=1))])
 
@@ -76,7 +77,8 @@ def figures(totals: np.ndarray) -> list[str]:
 @click.option("--model")
 @click.option("--seed", default=0)
 def main(shared: Path, model: str | None, seed: int) -> None:
-    live, hindsight = Engine(model, sounds=()), Engine(model, sounds=())
+    scenes = model or train(shared / "corpus", seen)
+    live, hindsight = Engine(scenes, sounds=()), Engine(scenes, sounds=())
     totals = {"timeline": np.zeros(7), "live": np.zeros(7)}
     for truth, parts in joined_places(shared / "corpus", seed):
         alone = [analyse(hindsight, [(0, part)]).scene for part in parts]

@@ -72,8 +72,8 @@ class DaysPlot:
         heights = [max(min(0.9 + 0.16 * len(days), 4.5), each) for each in least]
         figure = Figure(figsize=(12, sum(heights) + 0.5), layout="constrained")
         panels = figure.subplots(len(kinds), sharex=True, height_ratios=heights)
-        cells = _cells_a_column(self._grid(SCENE, days, 1).any(axis=0))
-        recorded = self._grid(SCENE, days, cells).any(axis=0)
+        cells = _cells_a_column(self._grid(SCENE, days, 1).sum(axis=0) > 0)
+        recorded = self._grid(SCENE, days, cells).sum(axis=0) > 0
         for kind, axes in zip(kinds, panels, strict=True):
             self._draw(axes, kind, days, recorded)
         hours = range(0, 25, 2)

@@ -30,7 +30,7 @@ def change_points(rows: Floats, edges: Sequence[int], *, shortest: int, longest:
     return sorted(found)
 
 
-def best_path(evidence: Floats, costs: Sequence[float], first: int | None = None) -> list[int]:
+def best_path(evidence: np.ndarray, costs: Sequence[float], first: int | None = None) -> list[int]:
     """Viterbi's algorithm: a state for each row of `evidence`, (parts, states), with the most
     evidence in all, less the part's cost wherever the state changes. `first` is the state before.
     """
