@@ -67,7 +67,7 @@ class Pipeline:
         return self._timeline.engine.model
 
     @property
-    def sound_model(self) -> "SoundModel | None":
+    def sound_model(self) -> "SoundModel":
         return self._timeline.engine.sound_model
 
     @property
@@ -90,7 +90,7 @@ class Pipeline:
             *(settings.sound_threshold or ()),
             *(settings.sound_hold or ()),
         }
-        for label in sorted(named.difference(self.sound_model.labels if self.sound_model else ())):
+        for label in sorted(named.difference(self.sound_model.labels)):
             self.faults.announce(f"the settings name the sound {label!r}, which is not taught yet")
 
     def stop(self) -> None:

@@ -47,7 +47,7 @@ class Stream(Protocol):
         """The one in use. A `ModelChange` event follows any change of this or the next two."""
 
     @property
-    def sound_model(self) -> "SoundModel | None": ...
+    def sound_model(self) -> "SoundModel": ...
 
     @property
     def sounds(self) -> tuple[str, ...]:
