@@ -25,6 +25,7 @@ COMMANDS = {
     "history": ("edgeasc.cli", "Sum up stored scenes, speech and sounds."),
     "record": ("edgeasc.cli", "Collect training audio."),
     "train": ("edgeasc_export.cli", "Train a scene model."),
+    "train-sounds": ("edgeasc_export.cli", "Add your own sounds to the shipped ones."),
     "train-speech": ("edgeasc_export.cli", "Train a speech detector."),
     "evaluate": ("edgeasc_export.cli", "Score a model, or cross-validate a recipe."),
     "scene-tables": ("edgeasc_export.cli", "Repeat the label-tree paper's experiment."),

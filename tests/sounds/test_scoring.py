@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 from edgeasc_export.datasets import Recording
-from edgeasc_export.sounds.scoring import mean_of, score_recordings, score_table
+from edgeasc_export.sounds.scoring import mean_of, score_recordings, score_rows
 from noises import RATE, noise
 from toy_models import toy_encoder, toy_sounds
 
@@ -34,7 +34,7 @@ def test_a_miss_and_a_false_alert_are_counted_where_they_happen(tmp_path):
     assert (high.recall, high.precision) == (1, 0.5)
     assert (mid.recall, mid.precision, mid.average_precision) == (None, None, None)
     assert mean_of(list(scores.values()), "recall") == pytest.approx(5 / 6)
-    assert score_table([mid]).splitlines()[1].split() == ["mid", "0", "-", "-", "-", "0.0"]
+    assert score_rows([mid])[1] == ["mid", "0", "-", "-", "-", "0.0"]
 
 
 def test_false_alerts_are_the_starts_that_the_engine_gives(tmp_path):

@@ -40,9 +40,9 @@ def excerpt(samples: Floats, length: int, rng: Generator, *, loop: bool) -> Floa
     return np.pad(samples, (before, -spare - before))
 
 
-def overlay(stems: Iterable[tuple[Floats, float]], rng: Generator) -> Floats:
-    """The sum of equally long stems, each at its loudness in dB, at a level that rooms have."""
-    mixture = np.sum([at_loudness(samples, db) for samples, db in stems], axis=0)
+def overlay(layers: Iterable[tuple[Floats, float]], rng: Generator) -> Floats:
+    """The sum of equally long layers, each at its loudness in dB, at a level that rooms have."""
+    mixture = np.sum([at_loudness(samples, db) for samples, db in layers], axis=0)
     return at_loudness(mixture, rng.uniform(-55, -20))
 
 

@@ -11,7 +11,6 @@ from sklearn.metrics import average_precision_score
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.models import SoundModel
-from edgeasc.text import table
 from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export.datasets import Recording
 from edgeasc_export.features import View, extract_examples
@@ -136,10 +135,6 @@ def score_rows(scores: Sequence[SoundScore]) -> list[list[str]]:
         for each in scores
     ]
     return rows
-
-
-def score_table(scores: Sequence[SoundScore]) -> str:
-    return table(score_rows(scores))
 
 
 def _ratio(part: float, whole: float) -> float | None:

@@ -9,7 +9,7 @@ import click
 from edgeasc_export.bank import shipped_encoder
 
 from edgeasc.inference.model_file import save_model
-from export.recipes.sounds.training import fit_model, mix_folds
+from export.recipes.sounds.training import HELD_OUT_FOLD, SEEN_FOLDS, fit_model, mix_fold
 
 
 @click.command(help=__doc__)
@@ -17,7 +17,8 @@ from export.recipes.sounds.training import fit_model, mix_folds
 @click.argument("output", type=click.Path(dir_okay=False, path_type=Path))
 def main(corpus: Path, output: Path) -> None:
     encoder = shipped_encoder()
-    save_model(fit_model(encoder, list(mix_folds(corpus, encoder).values())), output)
+    folds = [mix_fold(corpus, encoder, fold) for fold in (*SEEN_FOLDS, HELD_OUT_FOLD)]
+    save_model(fit_model(encoder, folds), output)
 
 
 if __name__ == "__main__":

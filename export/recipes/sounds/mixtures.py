@@ -17,7 +17,7 @@ from edgeasc_export.sounds.mixing import (
     overlay,
     segment_levels,
 )
-from edgeasc_export.sounds.passages import PRESENT, UNSURE, Marks, Passage, throughout
+from edgeasc_export.sounds.passages import ABSENT, PRESENT, UNSURE, Marks, Passage, throughout
 from numpy.random import Generator
 
 from edgeasc.arrays import Floats
@@ -33,7 +33,7 @@ from export.recipes.sounds.labels import (
 
 HOPS = 22
 LENGTH = HOPS * HOP
-# The loudest stem's kind, with its share of the mixtures.
+# The loudest layer's kind, with its share of the mixtures.
 KINDS = {"sound": 0.40, "other": 0.24, "talk": 0.14, "music": 0.17, "quiet": 0.05}
 # What may lie beside it: the kind, its chance, and the range of its loudness in dB.
 COMPANY = {
@@ -49,11 +49,11 @@ COMPANY = {
     "quiet": (),
 }
 SYNTHETIC_SHARE = {"alarm": 0.5, "music": 0.2}
-# Under this loudness, a stem is too faint to count for its sound.
+# Under this loudness, a layer is too faint to count for its sound.
 AUDIBLE_DB = -8
 
 
-class Stem(NamedTuple):
+class Layer(NamedTuple):
     samples: Floats
     marks: dict[str, Marks]
 
@@ -76,26 +76,17 @@ class Mixer:
     def passage(self, encoder: Encoder, group: str) -> Passage:
         rng = self._rng
         kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
-        stems = [(self._stem(kind), 0.0)]
+        layers = [(self._layer(kind), 0.0)]
         for other, chance, loudness in COMPANY[kind]:
             if rng.random() < chance:
-                stems.append((self._stem(other), rng.uniform(*loudness)))
+                layers.append((self._layer(other), rng.uniform(*loudness)))
         if rng.random() < 0.85:
-            stems.append((self._stem("quiet"), rng.uniform(-50, -15)))
-        marks: dict[str, Marks] = {}
-        for stem, db in stems:
-            for label, own in stem.marks.items():
-                faint = db < AUDIBLE_DB
-                own = np.where(own == PRESENT, UNSURE, own) if faint else own
-                other_marks = marks.get(label, own)
-                marks[label] = np.where(
-                    own == PRESENT, own, np.where(other_marks, other_marks, own)
-                )
-        mixture = overlay([(stem.samples, db) for stem, db in stems], rng)
+            layers.append((self._layer("quiet"), rng.uniform(-50, -15)))
+        mixture = overlay([(layer.samples, db) for layer, db in layers], rng)
         heard = self._installation(mixture, RATE, rng)
-        return hear(encoder, heard, group=group, marks=marks, kind=kind)
+        return hear(encoder, heard, group=group, marks=_joint_marks(layers), kind=kind)
 
-    def _stem(self, kind: str) -> Stem:
+    def _layer(self, kind: str) -> Layer:
         rng = self._rng
         match kind:
             case "sound":
@@ -103,24 +94,24 @@ class Mixer:
             case "music":
                 return self._sound("music")
             case "talk":
-                return Stem(self._played(TALK, loop=True), {})
+                return Layer(self._played(TALK, loop=True), {})
             case "quiet" if ROOM_TONE in self._by_label and rng.random() < 0.3:
-                return Stem(self._played(ROOM_TONE, loop=True), {})
+                return Layer(self._played(ROOM_TONE, loop=True), {})
             case "quiet":
-                return Stem(augment.hiss(LENGTH, rng), {})
+                return Layer(augment.hiss(LENGTH, rng), {})
         sizes = np.sqrt([len(self._by_label[label]) for label in self._others])
         label = str(rng.choice(self._others, p=sizes / sizes.sum()))
         unsure = throughout(UNSURE, HOPS)
         samples = self._played(label, loop=rng.random() < 0.6)
-        return Stem(samples, dict.fromkeys(doubts_about(label), unsure))
+        return Layer(samples, dict.fromkeys(doubts_about(label), unsure))
 
-    def _sound(self, sound: str) -> Stem:
+    def _sound(self, sound: str) -> Layer:
         rng = self._rng
         if rng.random() < SYNTHETIC_SHARE.get(sound, 0):
             samples = (augment.beeps if sound == "alarm" else augment.music)(LENGTH, rng)
         else:
             samples = self._played(sound, loop=sound in LASTING)
-        return Stem(samples, {sound: mark_by_level(segment_levels(samples))})
+        return Layer(samples, {sound: mark_by_level(segment_levels(samples))})
 
     def _played(self, label: str, *, loop: bool) -> Floats:
         """Part of a recording, at times faster or slower. A large group gets less than its due."""
@@ -133,6 +124,18 @@ class Mixer:
             part = excerpt(samples, min(len(samples), int(most * LENGTH)), rng, loop=False)
             samples = augment.change_speed(part, augment.log_uniform(rng, 1 / most, most))
         return excerpt(samples, LENGTH, rng, loop=loop)
+
+
+def _joint_marks(layers: Sequence[tuple[Layer, float]]) -> dict[str, Marks]:
+    """A sound is present where any audible layer has it, and else unsure where any may."""
+    joint: dict[str, Marks] = {}
+    for layer, db in layers:
+        for label, marks in layer.marks.items():
+            earlier = joint.get(label, throughout(ABSENT, HOPS))
+            present = (earlier == PRESENT) | (marks == PRESENT) & (db >= AUDIBLE_DB)
+            possible = (earlier != ABSENT) | (marks != ABSENT)
+            joint[label] = np.select([present, possible], [PRESENT, UNSURE], ABSENT).astype(np.int8)
+    return joint
 
 
 def read_trimmed(recording: Recording) -> Floats:

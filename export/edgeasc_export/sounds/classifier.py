@@ -16,7 +16,7 @@ from edgeasc_export.sounds.passages import PRESENT, UNSURE
 BATCH = 512
 
 
-class SoundHead(ClassifierMixin, BaseEstimator):
+class SoundClassifier(ClassifierMixin, BaseEstimator):
     """A multi-label perceptron with one hidden layer, for labels that may be missing.
 
     `y` is (hops, sounds), of two sounds or more: 1, 0, or -1 where nobody knows. Before each epoch
@@ -75,15 +75,16 @@ class SoundHead(ClassifierMixin, BaseEstimator):
         return (self.predict_proba(X) >= 0.5).astype(int)
 
 
-@converter(SoundHead)
-def _convert(nodes: Nodes, head: SoundHead, embedding: str) -> str:
-    (first, second), (first_bias, second_bias) = head.network_.coefs_, head.network_.intercepts_
-    first = first / head.scale_[:, None]
-    hidden = nodes("Relu", nodes("Gemm", embedding, first, first_bias - head.mean_ @ first))
+@converter(SoundClassifier)
+def _convert(nodes: Nodes, classifier: SoundClassifier, embedding: str) -> str:
+    first, second = classifier.network_.coefs_
+    first_bias, second_bias = classifier.network_.intercepts_
+    first = first / classifier.scale_[:, None]
+    hidden = nodes("Relu", nodes("Gemm", embedding, first, first_bias - classifier.mean_ @ first))
     return nodes("Sigmoid", nodes("Gemm", hidden, second, second_bias))
 
 
-def export_head(head: SoundHead, embedding: Floats) -> Graph:
+def export_classifier(classifier: SoundClassifier, embedding: Floats) -> Graph:
     """Checked against scikit-learn on `embedding`."""
-    expected = {"sound_scores": head.predict_proba(embedding)}
-    return export_graph(head, {"embedding": embedding}, expected)
+    expected = {"sound_scores": classifier.predict_proba(embedding)}
+    return export_graph(classifier, {"embedding": embedding}, expected)
