@@ -1,0 +1,189 @@
+"""Sounds that a user adds, with `train-sounds` and from the page, on unseen audio in unseen rooms.
+
+An appliance is taught from one half of a recording, and tested on the other half. A kind of event
+is taught from ten recordings, and tested on unseen ones.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import click
+import numpy as np
+import soundfile
+from edgeasc_export import augment
+from edgeasc_export.bank import load_bank
+from edgeasc_export.datasets import Recording
+from edgeasc_export.features import View, extract
+from edgeasc_export.sounds.mixing import HOP, RATE, hear
+from edgeasc_export.sounds.passages import Passage, run_lengths
+from edgeasc_export.sounds.scoring import HOPS_PER_HOUR, answers
+from edgeasc_export.sounds.training import train_sounds
+from edgeasc_export.teaching.examples import Stretch
+from edgeasc_export.teaching.sounds import teach_sounds
+
+from benchmarks.sounds import trials
+from edgeasc.arrays import Floats
+from edgeasc.inference.model_file import load_model
+from edgeasc.inference.models import Encoder, SoundModel
+from edgeasc.text import table
+from edgeasc.timing import HOP_SECONDS
+from export.recipes.corpus import seen, unseen
+from export.recipes.sounds.mixtures import read_trimmed
+
+APPLIANCES = (
+    *("air_conditioner", "blender", "boiling_water", "dishwasher", "dryer", "fan", "fridge"),
+    *("frying_pan", "juicer", "machine", "microwave", "stove_fan", "washing_machine"),
+)
+PER_APPLIANCE = 3
+EVENTS = (
+    *("can_opening", "car_horn", "clapping", "door_wood_creaks", "keyboard_typing", "laughing"),
+    *("rooster", "sneezing", "toilet_flush"),
+)
+EXAMPLES = 10
+LABEL = "taught"
+# The appliance runs alone, then under talk, television and music. Then the television goes on.
+ALONE, COVERED, AFTER = 10 * RATE, 30 * RATE, 30 * RATE
+RUN_HOPS = (ALONE + 3 * COVERED) // HOP
+
+
+class Trial(NamedTuple):
+    name: str
+    examples: list[Floats]
+    room: Floats
+    """The same room without the sound."""
+    tests: list[Passage]
+
+
+def appliances(corpus: Path, encoder: Encoder) -> Iterator[Trial]:
+    groups: dict[str, dict[str, list[Floats]]] = defaultdict(lambda: defaultdict(list))
+    for each in unseen(corpus, "esc50") + unseen(corpus, "everyday"):
+        if each.label in APPLIANCES:
+            groups[each.label][each.group].append(read_trimmed(each))
+    rooms, rng = trials.Rooms(corpus), np.random.default_rng(0)
+    talk, music = (trials.joined(unseen(corpus, name)) for name in ("speech", "music"))
+
+    def part(audio: Floats, length: int) -> Floats:
+        start = rng.integers(len(audio) - length)
+        return augment.at_level(audio[start : start + length], 0)
+
+    def television(length: int) -> Floats:
+        mixed = augment.add_noise(part(talk, length), part(music, length), snr_db=6)
+        return augment.at_level(augment.equalise(mixed, RATE, rng, low_hz=150), 0)
+
+    for label, recordings in sorted(groups.items()):
+        joined = (np.concatenate(parts) for parts in recordings.values())
+        for audio in islice((each for each in joined if len(each) > 9 * RATE), PER_APPLIANCE):
+            first, second = np.array_split(audio, 2)
+            running = augment.at_level(np.resize(second, RUN_HOPS * HOP), 0)
+            covers = [part(talk, COVERED), television(COVERED), part(music, COVERED)]
+            test = np.pad(running, (0, AFTER)) + np.concatenate(
+                [np.zeros(ALONE, np.float32), *covers, television(AFTER)]
+            )
+            rooms.draw()
+            yield Trial(
+                label,
+                [rooms.play(np.resize(first, trials.MINUTE))],
+                rooms.hiss(trials.MINUTE),
+                [hear(encoder, rooms.play(test), group=label, marks={})],
+            )
+
+
+def events(corpus: Path, encoder: Encoder) -> Iterator[Trial]:
+    rooms, taught, tested = trials.Rooms(corpus), seen(corpus, "esc50"), unseen(corpus, "esc50")
+    for label in EVENTS:
+        groups = {each.group: each for each in taught if each.label == label}
+        rooms.draw()
+        examples = [rooms.play(each.read(RATE)) for each in islice(groups.values(), EXAMPLES)]
+        clips = (rooms.play(each.read(RATE)) for each in tested if each.label == label)
+        tests = [hear(encoder, each, group=label, marks={}) for each in clips]
+        yield Trial(label, examples, rooms.hiss(trials.MINUTE), tests)
+
+
+def stretch(encoder: Encoder, label: str, audio: Floats, room: Floats) -> Stretch:
+    """What the daemon would store."""
+    arrays = []
+    for samples in (audio, room):
+        features = extract([samples], RATE, [view := View(features=encoder)])
+        level_dbfs = 10 * np.log10(features.power + augment.POWER_FLOOR)
+        arrays += [features[view][features.sounding], level_dbfs[features.sounding]]
+    return Stretch(label, None, *arrays)
+
+
+def from_the_page(base: SoundModel, trial: Trial) -> SoundModel:
+    stretches = [stretch(base.encoder, LABEL, each, trial.room) for each in trial.examples]
+    return teach_sounds(base, stretches, load_bank(base.encoder))[0]
+
+
+def from_files(base: SoundModel, trial: Trial) -> SoundModel:
+    with TemporaryDirectory() as folder:
+        recordings = []
+        for label, audio in [
+            *((LABEL, each) for each in trial.examples),
+            ("background", trial.room),
+        ]:
+            soundfile.write(path := Path(folder, f"{len(recordings)}.flac"), audio, RATE)
+            recordings.append(Recording(path, label, path.stem))
+        return train_sounds(base, recordings, load_bank(base.encoder)).model
+
+
+def taught_on(model: SoundModel, passages: Sequence[Passage]) -> list[np.ndarray]:
+    return [on[:, model.labels.index(LABEL)] for _, on in answers(model, passages)]
+
+
+def alerts_per_hour(model: SoundModel, passages: Sequence[Passage]) -> float:
+    alerts = sum(len(run_lengths(each)) for each in taught_on(model, passages))
+    return alerts * HOPS_PER_HOUR / sum(map(len, passages))
+
+
+def run_figures(model: SoundModel, trial: Trial) -> tuple[bool, float, float]:
+    """Whether it was on as one run, the share of the time that it was on, and how late it ended."""
+    [on] = taught_on(model, trial.tests)
+    settled = on[ALONE // HOP : RUN_HOPS]
+    late = (np.flatnonzero(on).max(initial=RUN_HOPS) + 1 - RUN_HOPS) * HOP_SECONDS
+    return bool(settled.all()), float(settled.mean()), float(late)
+
+
+def recall(model: SoundModel, trial: Trial) -> float:
+    return float(np.mean([each.any() for each in taught_on(model, trial.tests)]))
+
+
+def summary(
+    teach: Callable[[Trial], SoundModel],
+    machines: Sequence[Trial],
+    kinds: Sequence[Trial],
+    others: Sequence[Sequence[Passage]],
+) -> list[str]:
+    models = [teach(each) for each in machines]
+    whole, share, late = np.transpose(list(map(run_figures, models, machines)))
+    cells = [f"{whole.sum():.0f} of {len(whole)}", f"{share.mean():.0%}"]
+    cells.append(f"{np.count_nonzero(late <= 15)} of {len(late)}")
+    cells += [f"{np.mean([alerts_per_hour(m, each) for m in models]):.1f}" for each in others]
+    models = [teach(each) for each in kinds]
+    cells.append(f"{np.mean(list(map(recall, models, kinds))):.0%}")
+    return cells + [f"{np.mean([alerts_per_hour(m, each) for m in models]):.1f}" for each in others]
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(corpus: Path) -> None:
+    base = load_model("sounds", SoundModel)
+    machines, kinds = list(appliances(corpus, base.encoder)), list(events(corpus, base.encoder))
+    others = {
+        kind: [hear(base.encoder, x, group=kind, marks={}) for x in trials.minutes(corpus, kind)]
+        for kind in ("talk", "music", "quiet")
+    }
+    alerts = [f"  false alerts an hour on {kind}" for kind in others]
+    names = ["", "appliances: one run", "  time on", "  off within 15 s", *alerts]
+    columns = [[*names, "events: recall", *alerts]]
+    for name, teach in (("train-sounds", from_files), ("page", from_the_page)):
+        columns.append([name, *summary(partial(teach, base), machines, kinds, [*others.values()])])
+    click.echo(table(list(zip(*columns, strict=True))))
+
+
+if __name__ == "__main__":
+    main()
