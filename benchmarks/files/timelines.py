@@ -20,7 +20,7 @@ from edgeasc.engine import Engine
 from edgeasc.recordings.analysis import analyse
 from edgeasc.spans import SCENE, Span
 from edgeasc.text import table
-from export.recipes.corpus import seen, unseen
+from export.recipes.corpus import is_held_out, unseen
 
 RATE = 16_000
 NEAR_SECONDS = 2
@@ -77,7 +77,7 @@ def figures(totals: np.ndarray) -> list[str]:
 @click.option("--model")
 @click.option("--seed", default=0)
 def main(shared: Path, model: str | None, seed: int) -> None:
-    scenes = model or train(shared / "corpus", seen)
+    scenes = model or train(shared / "corpus", lambda group: not is_held_out(group))
     live, hindsight = Engine(scenes, sounds=()), Engine(scenes, sounds=())
     totals = {"timeline": np.zeros(7), "live": np.zeros(7)}
     for truth, parts in joined_places(shared / "corpus", seed):

@@ -48,7 +48,7 @@ def write_silenced(source: Path, copy: Path, spans: Sequence[Span]) -> None:
         shutil.copyfile(source, copy)
     elif layout and layout.container in _PCM_CONTAINERS and layout.subtype in _SILENT_SAMPLES:
         _patch(source, copy, spans, layout)
-        _check_silent(copy, spans)
+        _check_silent(copy, spans[-1])
     elif layout and layout.container == "FLAC":
         _write_flac(source, copy, spans, layout)
     else:
@@ -87,14 +87,12 @@ def _patch(source: Path, copy: Path, spans: Sequence[Span], layout: _Layout) -> 
         shutil.copyfileobj(original, file, _CHUNK_BYTES)
 
 
-def _check_silent(copy: Path, spans: Sequence[Span]) -> None:
-    """Samples lie where `_patch` expects them unless there are more headers among them."""
-    with open_audio(copy) as audio:
-        for span in spans:
-            audio.position, audio.end = _samples(span, audio.rate)
-            peaks = [np.abs(block).max() for _, block in pieces(audio)]
-            if audio.position < audio.end or max(peaks, default=0) > _A_LAW_ZERO:
-                raise EdgeascError("it is several recordings joined: give them one by one")
+def _check_silent(copy: Path, last: Span) -> None:
+    """Headers among the samples would shift all that follow from where `_patch` expects them."""
+    with open_audio(copy, start=last.start, end=last.end) as audio:
+        peak = max((np.abs(block).max() for _, block in pieces(audio)), default=0)
+        if audio.position != audio.end or peak > _A_LAW_ZERO:
+            raise EdgeascError("it is several recordings joined: give them one by one")
 
 
 def _silenced(source: Path, spans: Sequence[Span]) -> Iterator[Floats]:

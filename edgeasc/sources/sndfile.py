@@ -61,6 +61,9 @@ def decode(file: ForwardOnly, path: str, start: int) -> Generator[Piece, None, N
 
 def _read(file: ForwardOnly, count: int) -> tuple[np.ndarray, bool]:
     """Up to `count` samples, and whether an error ended them."""
+    if (file.format, file.subtype) == ("WAV", "PCM_16"):  # NumPy converts these faster.
+        pcm = file.read(count, "int16", always_2d=True)
+        return np.multiply(pcm, 2.0**-15, dtype=np.float32), False
     block = np.full((count, file.channels), np.nan, np.float32)
     try:
         return file.read(count, out=block), False
