@@ -13,7 +13,6 @@ from pathlib import Path
 import click
 import numpy as np
 from edgeasc_export import augment
-from export.recipes.scenes import train
 
 from edgeasc.arrays import Floats
 from edgeasc.engine import Engine
@@ -21,6 +20,7 @@ from edgeasc.recordings.analysis import analyse
 from edgeasc.spans import SCENE, Span
 from edgeasc.text import table
 from export.recipes.corpus import is_held_out, unseen
+from export.recipes.scenes import train
 
 RATE = 16_000
 NEAR_SECONDS = 2

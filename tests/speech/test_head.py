@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from edgeasc_export.speech.head import SpeechHead, coefficients_of, export_head
+from edgeasc_export.speech.head import SpeechClassifier, coefficients_of, export_head
 from scipy.special import expit
 from sklearn.base import clone
 
@@ -20,7 +20,7 @@ def hops(coefficients, count, seed):
 
 def test_it_recovers_known_chances_and_blends_words_with_turns():
     X, y, chances = hops(np.array([[2, 0], [0, -2], [1, 1], [-1, 0.5]]), 20_000, 0)
-    head = clone(SpeechHead(turn_weight=0.25, C=1)).fit(X, y)
+    head = clone(SpeechClassifier(turn_weight=0.25, C=1)).fit(X, y)
     assert head.predict_proba(X)[:, 1] == pytest.approx(chances @ [0.75, 0.25], abs=0.04)
 
 
@@ -31,11 +31,14 @@ def test_a_prior_makes_up_for_too_few_examples():
     def error(head):
         return np.abs(head.fit(X, y).predict_proba(new)[:, 1] - chances[:, 0]).mean()
 
-    assert error(SpeechHead(turn_weight=0, prior=truth)) < error(SpeechHead(turn_weight=0)) / 2
+    assert (
+        error(SpeechClassifier(turn_weight=0, prior=truth))
+        < error(SpeechClassifier(turn_weight=0)) / 2
+    )
 
 
 def test_an_exported_head_gives_its_coefficients_back():
     X, y, _ = hops(PRIOR / 10, 500, 4)
-    head = SpeechHead().fit(X, y)
+    head = SpeechClassifier().fit(X, y)
     model = export_head(head, SHIPPED.encoder, X, {})
     np.testing.assert_array_equal(coefficients_of(model), head.coefficients_)

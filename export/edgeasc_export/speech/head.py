@@ -20,7 +20,7 @@ INPUTS = (SPEECH_FEATURES, EMBEDDING)
 PRIOR_SCALE = 10
 
 
-class SpeechHead(BaseEstimator):
+class SpeechClassifier(BaseEstimator):
     """Two logistic regressions: whether a word is being said, and whether a turn is going on.
 
     The probability of speech is their weighted mean. A pause within a turn thus scores under any
@@ -62,8 +62,8 @@ class SpeechHead(BaseEstimator):
         return np.column_stack((1 - speech, speech))
 
 
-@converter(SpeechHead)
-def _speech_head(nodes: Nodes, head: SpeechHead, *inputs: str) -> str:
+@converter(SpeechClassifier)
+def _speech_head(nodes: Nodes, head: SpeechClassifier, *inputs: str) -> str:
     features = nodes("Concat", *inputs, axis=1)
     parts = nodes("Sigmoid", nodes("Gemm", features, *np.split(head.coefficients_, [-1])))
     return nodes("MatMul", parts, [1 - head.turn_weight, head.turn_weight])
@@ -77,7 +77,9 @@ def coefficients_of(model: SpeechModel) -> Floats:
     return np.vstack([constants[name] for name in product.input[1:]])
 
 
-def export_head(head: SpeechHead, encoder: Encoder, X: Floats, provenance: dict) -> SpeechModel:
+def export_head(
+    head: SpeechClassifier, encoder: Encoder, X: Floats, provenance: dict
+) -> SpeechModel:
     """The graph is compared with scikit-learn on `X`: the encoder's `INPUTS`, side by side."""
     inputs = dict(zip(INPUTS, np.hsplit(X, [-encoder.width]), strict=True))
     graph = export_graph(head, inputs, {"speech": head.predict_proba(X)[:, 1]})

@@ -10,7 +10,7 @@ from edgeasc.inference.model_file import load_model
 from edgeasc.inference.models import SpeechModel
 from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export.features import View, extract
-from edgeasc_export.speech.head import INPUTS, SpeechHead, coefficients_of, export_head
+from edgeasc_export.speech.head import INPUTS, SpeechClassifier, coefficients_of, export_head
 from edgeasc_export.speech.mixtures import SECONDS, mixture
 from edgeasc_export.speech.utterances import RATE, TURN_PAUSE_SECONDS, Utterance, bridge
 
@@ -37,7 +37,9 @@ def train_detector(
         targets.append(flags.reshape(2, SECONDS * HOPS_PER_SECOND, -1).mean(axis=2).T >= 0.5)
     X = np.concatenate(rows)
     head = (
-        SpeechHead(C=ADAPTATION / len(X), prior=coefficients_of(shipped)) if adapt else SpeechHead()
+        SpeechClassifier(C=ADAPTATION / len(X), prior=coefficients_of(shipped))
+        if adapt
+        else SpeechClassifier()
     )
     provenance = {
         "method": "default",

@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
-from edgeasc_export.speech.head import SpeechHead, export_head
+from edgeasc_export.speech.head import SpeechClassifier, export_head
 from tqdm import trange
 
 from edgeasc.files import atomic_write
@@ -56,7 +56,9 @@ def speech_model(encoder: Encoder, batches: Batches) -> SpeechModel:
         targets.append(shares[:, :, -1, :2].flatten(0, 1).clamp(0, 1).bernoulli().numpy())
     X = np.concatenate(rows)
     provenance = {"recipe": "export/recipes/encoder", "seed": SEED, "card": "speech.md"}
-    return export_head(SpeechHead().fit(X, np.concatenate(targets)), encoder, X[:256], provenance)
+    return export_head(
+        SpeechClassifier().fit(X, np.concatenate(targets)), encoder, X[:256], provenance
+    )
 
 
 @click.command(help=__doc__)
