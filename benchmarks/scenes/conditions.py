@@ -2,7 +2,7 @@
 
 import subprocess
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -76,10 +76,12 @@ def unseen_voices(corpus: Path) -> list[np.ndarray]:
     return [read_mono(path, RATE) for path in sorted(corpus.glob("timit-sample/*/*.wav"))]
 
 
+@cache
 def unseen_rooms(corpus: Path) -> list[np.ndarray]:
     return [each.read(RATE) for each in unseen(corpus, "rooms")]
 
 
+@cache
 def conditions(corpus: Path) -> dict[str, Condition]:
     return {
         "as recorded": lambda sound, _: sound,

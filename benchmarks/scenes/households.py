@@ -66,6 +66,9 @@ class Room:
         self._response = response * 10 ** (-3 * np.arange(len(response)) / RATE / 0.8)
         self._colour, self._rng = rng.uniform(0.2, 0.8), rng
 
+    def echo(self, sound: np.ndarray) -> np.ndarray:
+        return in_room([self._response], sound, self._rng)
+
     def hear(self, sound: np.ndarray | None, seconds: float) -> np.ndarray:
         """Repeated to that length, 15 to 30 dB over the noise. None is the noise alone."""
         length = int(seconds * RATE)
@@ -73,8 +76,7 @@ class Room:
         noise = np.fft.irfft(np.fft.rfft(self._rng.normal(size=length)) * hz**-self._colour)
         heard = noise / noise.std() * 1e-3
         if sound is not None:
-            wet = in_room([self._response], np.resize(sound, length), self._rng)
-            heard += like(wet, heard, self._rng.uniform(15, 30))
+            heard += like(self.echo(np.resize(sound, length)), heard, self._rng.uniform(15, 30))
         return heard.astype(np.float32)
 
 

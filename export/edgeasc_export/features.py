@@ -75,6 +75,13 @@ class Features:
             values=values, power=self.power[start:stop], sounding=self.sounding[start:stop]
         )
 
+    def clips(self, seconds: float) -> list["Features"]:
+        """Consecutive whole ones that hold sound, or all of a recording that is shorter."""
+        length = max(min(round(seconds / HOP_SECONDS), len(self)), 1)
+        # A clip's first hop ends a segment that began before it.
+        cuts = (self.cut(at + 1, at + length) for at in range(0, len(self) - length + 1, length))
+        return [clip for clip in cuts if clip.sounding.any()]
+
 
 @dataclass(frozen=True)
 class Example:

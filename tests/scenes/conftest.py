@@ -7,13 +7,18 @@ from noises import write_noises
 
 
 @pytest.fixture(scope="session")
+def profile():
+    return edge()
+
+
+@pytest.fixture(scope="session")
 def noise_folder(tmp_path_factory):
     return write_noises(tmp_path_factory.mktemp("noises"), seconds=12)
 
 
 @pytest.fixture(scope="session")
-def fitted(noise_folder):
-    return fit_scenes(hear_for(load_dataset(noise_folder), edge()), edge())
+def fitted(noise_folder, profile):
+    return fit_scenes(hear_for(load_dataset(noise_folder), profile), profile)
 
 
 @pytest.fixture(scope="session")

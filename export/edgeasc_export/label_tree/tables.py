@@ -11,11 +11,10 @@ import numpy as np
 from tqdm import tqdm
 
 from edgeasc.arrays import Floats
-from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export.cache import cached
 from edgeasc_export.datasets import Fold
 from edgeasc_export.evaluation.measures import MEASURES, classification
-from edgeasc_export.features import Example, Features
+from edgeasc_export.features import Example
 from edgeasc_export.label_tree.flat_forest import FlatForest
 from edgeasc_export.label_tree.profile import CEPSTRA, SCENE_LTE, scene_channel
 from edgeasc_export.label_tree.speech_lte import SPEECH_LTE, speech_channel
@@ -89,7 +88,7 @@ def _score_fold(
     tested = [
         (examples[index].label, clip)
         for index in fold.test
-        for clip in _sounding_clips(examples[index].features, profile.pool_seconds)
+        for clip in examples[index].features.clips(profile.pool_seconds)
     ]
     if not tested:
         return {}
@@ -115,15 +114,6 @@ def _score_fold(
     labels = np.array(fitted.labels)
     scored = {cell: classification(truth, labels[best].tolist()) for cell, best in answers.items()}
     return {cell: {name: figures[name] for name in MEASURES} for cell, figures in scored.items()}
-
-
-def _sounding_clips(features: Features, seconds: float) -> list[Features]:
-    """Consecutive whole clips, or all of a recording that is shorter than one."""
-    length = max(min(round(seconds * HOPS_PER_SECOND), len(features)), 1)
-    # A clip's first hop ends a segment that began before it.
-    starts = range(0, len(features) - length + 1, length)
-    clips = (features.cut(start + 1, start + length) for start in starts)
-    return [clip for clip in clips if clip.sounding.any()]
 
 
 def _cells(tops: Sequence[int]) -> Iterator[tuple[Cell, list[str]]]:
