@@ -13,7 +13,7 @@ from edgeasc_export.datasets import Recording, make_folds
 from edgeasc_export.evaluation.clips import best_label
 from edgeasc_export.scenes.export import export_model
 from edgeasc_export.scenes.profiles import edge
-from edgeasc_export.scenes.training import fit_scenes
+from edgeasc_export.scenes.training import fit_scenes, hear_for
 
 from benchmarks.scenes.conditions import RATE, conditions
 from benchmarks.scenes.signals import hisses, tones
@@ -28,7 +28,7 @@ from export.recipes.soundscapes import Soundscapes
 
 CLIP_SECONDS, ALTERED_CLIPS = 10, 3
 WEATHER = ("rain", "water", "wind")
-ALL_CLIPS, PEER = "top score, all clips", "YAMNet, all clips"
+ALL_CLIPS, PEER = "top score, all clips", "YAMNet, places alone"
 
 Answers = list[tuple[str, str]]
 """Each clip's true label, and the one that it got."""
@@ -99,7 +99,10 @@ def main(shared: Path, kept: Path, save: Path | None) -> None:
     plain = edge()
     profile = recipe.profile(sounds, plain)
     own, added = recipe.place_examples(places, profile), recipe.added_examples(sounds, profile)
-    peer, peer_profile = yamnet_examples(shared, "places", kept), on_yamnet(plain, shared)
+    alone = {
+        "top score, places alone": (hear_for(places, plain, kept), plain),
+        PEER: (yamnet_examples(shared, "places", kept), on_yamnet(plain, shared)),
+    }
     tested = {"unseen": unseen(corpus, "places")}
     tested |= {f"fold{f.name}": [places[index] for index in f.test] for f in make_folds(places)}
 
@@ -113,8 +116,10 @@ def main(shared: Path, kept: Path, save: Path | None) -> None:
             (save / f"scenes-{name}.txt").write_text("\n".join(sorted(groups)))
         engine = Engine(model, sounds=[])
         answers = score(engine, test, corpus)
-        fitted = fit_scenes([peer[n] for n in train], peer_profile)
-        answers[PEER] = top_labels(fitted, [e for e in peer if e.group in groups], CLIP_SECONDS)
+        for row, (examples, simple) in alone.items():
+            fitted = fit_scenes([examples[n] for n in train], simple)
+            held_out = [each for each in examples if each.group in groups]
+            answers[row] = top_labels(fitted, held_out, CLIP_SECONDS)
         for row, some in answers.items():
             results["Unseen groups" if name == "unseen" else "Cross-validated"][row] += some
         if name == "unseen":

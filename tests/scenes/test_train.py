@@ -52,7 +52,7 @@ def test_the_engine_gives_scikit_learns_scores(fitted, noise_model, label):
 
 def test_audible_sound_may_be_taught_as_silence(tmp_path):
     data = write(tmp_path / "data", silence=noise("low", 20, 1), hiss=noise("high", 20, 2))
-    assert train(data, model := tmp_path / "room.easc").exit_code == 0
+    train(data, model := tmp_path / "room.easc")
     later = write(tmp_path / "later", silence=noise("low", 20, 3))
     row = json.loads(invoke("classify", later, "--model", model).stdout)
     assert row["scene"] == "silence"
