@@ -121,7 +121,7 @@ def from_the_page(base: SoundModel, trial: Trial) -> SoundModel:
 
 def from_files(base: SoundModel, trial: Trial) -> SoundModel:
     with TemporaryDirectory() as folder:
-        recordings = []
+        recordings: list[Recording] = []
         for label, audio in [
             *((LABEL, each) for each in trial.examples),
             ("background", trial.room),

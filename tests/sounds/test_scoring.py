@@ -53,3 +53,8 @@ def test_a_sound_that_overlaps_another_range_is_no_false_alert_there(tmp_path):
     both = recording(tmp_path, "low", low / low.std() / 20 + high / high.std() / 20, start=0, end=6)
     scores = by_label([both, Recording(both.path, "high", both.group, start=2, end=8)])
     assert [(scores[x].recall, scores[x].false_alerts) for x in ("low", "high")] == [(1, 0)] * 2
+
+
+def test_a_range_that_is_shorter_than_a_segment_is_still_heard(tmp_path):
+    clip = recording(tmp_path, "low", noise("low", 2, 0), start=1, end=1.2)
+    assert by_label([clip])["low"].recall == 1

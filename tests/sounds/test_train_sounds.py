@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import soundfile
+from edgeasc_export.datasets import load_dataset
+from edgeasc_export.sounds.training import train_sounds
 from household import gong, is_one_run, pump, room, smoke_alarm, times_on
 from noises import RATE
 from support import refusal, run
@@ -96,3 +98,14 @@ def test_data_without_a_sound_to_learn_is_refused(tmp_path, sounds, cause):
     data = write(tmp_path / "data", **sounds)
     assert cause in refusal(run("train-sounds", data, "-o", tmp_path / "mine.easc"))
     assert not (tmp_path / "mine.easc").exists()
+
+
+def test_ten_examples_that_are_trimmed_to_a_fifth_of_a_second_are_enough(tmp_path, shipped, bank):
+    def click(seed):
+        return gong(0.7, seed)[RATE // 2 :]
+
+    write(tmp_path, click=[click(seed) for seed in range(10)])
+    model, outcomes, problems = train_sounds(shipped, load_dataset(tmp_path, "sound"), bank)
+    assert not problems
+    assert outcomes["click"].recall >= 0.8
+    assert times_on(model, "click", room(5.1), click(77), room(5, 1))[0] < 6.1

@@ -61,11 +61,11 @@ def fit_detector(
 
     `covers` are hops of talk and music, through which the sound must still be heard.
     """
-    own = [draw(each, OWN_HOPS, rng) for each in absent if len(each)]
+    own = [each for each in absent if len(each)]
     own += [covered(np.concatenate(own), covers, rng)] if own else []
     return fit_weighted(
-        [(draw(present, OWN_HOPS, rng), 1.0), (covered(present, covers, rng), COVERED_WEIGHT)],
-        [*((each, OWN_WEIGHT) for each in own), (draw(bank, BANK_HOPS, rng), BANK_WEIGHT)],
+        [(present, 1.0), (covered(present, covers, rng), COVERED_WEIGHT)],
+        [*((each, OWN_WEIGHT) for each in own), (bank, BANK_WEIGHT)],
     )
 
 

@@ -15,7 +15,15 @@ from edgeasc.inference.models import Sound, SoundModel
 from edgeasc_export.bank import Bank
 from edgeasc_export.sounds.additions import Additions, export_additions
 from edgeasc_export.sounds.detectors import fit_veto
-from edgeasc_export.sounds.lessons import CORRECTION, COVERS, FOLDS, MIXED, RECORDED, Lessons
+from edgeasc_export.sounds.lessons import (
+    ALWAYS_LEARNT,
+    CORRECTION,
+    COVERS,
+    FOLDS,
+    MIXED,
+    RECORDED,
+    Lessons,
+)
 from edgeasc_export.sounds.outcomes import Outcome, outcome
 from edgeasc_export.sounds.passages import PRESENT, UNSURE, Flags, Passage, throughout
 from edgeasc_export.sounds.scoring import answers
@@ -134,11 +142,11 @@ def _corrections(mistakes: Sequence[Mistake], taught: Sequence[str]) -> list[Pas
         Passage(
             hops,
             np.ones(len(hops), bool),
-            CORRECTION,
+            f"{CORRECTION} {number}",
             {label: throughout(UNSURE, len(hops)) for label in taught if label != wrong},
             CORRECTION,
         )
-        for wrong, hops in mistakes
+        for number, (wrong, hops) in enumerate(mistakes)
         if wrong in taught
     ]
 
@@ -152,7 +160,7 @@ def _excerpts(base: SoundModel, bank: Bank, taught: Sequence[str]) -> list[Passa
     for index, embedding in enumerate(bank.embeddings):
         names = {bank.labels[index], *np.compress(heard[index], base.labels)}
         marks = {label: unsure for label in taught if label in names}
-        group, kind = str(bank.groups[index]), str(bank.kinds[index])
+        group, kind = f"bank {bank.groups[index]}", str(bank.kinds[index])
         passages.append(Passage(embedding, sounding, group, marks, kind))
     return passages
 
@@ -166,13 +174,13 @@ def _tune_and_test(
     scores = [each for each, _ in switch(sounds, probabilities)]
 
     def tuned_on(chosen: Flags) -> tuple[Sound, ...]:
-        members = np.flatnonzero(chosen & (lessons.folds >= 0))
+        members = np.flatnonzero(chosen & (lessons.folds != ALWAYS_LEARNT)).tolist()
         seen = [passages[i] for i in members], [scores[i] for i in members]
         return tune(sounds, *seen, start=START, sustain=SUSTAIN)
 
     on = [np.zeros(each.shape, bool) for each in scores]
     for fold in range(FOLDS):
-        members = np.flatnonzero(lessons.folds == fold)
+        members = np.flatnonzero(lessons.folds == fold).tolist()
         results = switch(tuned_on(lessons.folds != fold), [probabilities[i] for i in members])
         for index, (_, flags) in zip(members, results, strict=True):
             on[index] = flags

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
+from math import ceil
 
 import numpy as np
 from numpy.random import Generator
@@ -10,8 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from edgeasc.arrays import Floats
 from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export.datasets.folds import deal_folds
-from edgeasc_export.sounds.detectors import fit_detector
-from edgeasc_export.sounds.passages import ABSENT, BACKGROUND, PRESENT, Passage, stack
+from edgeasc_export.sounds.detectors import BANK_HOPS, OWN_HOPS, fit_detector
+from edgeasc_export.sounds.passages import ABSENT, BACKGROUND, PRESENT, Flags, Passage, stack
 
 FOLDS = 3
 PIECE_HOPS = 10 * HOPS_PER_SECOND
@@ -22,19 +24,20 @@ ALWAYS_LEARNT = -1
 COVERS = ("talk", "music", "television")
 
 
-def pieces(passage: Passage, *, only_group: bool) -> list[tuple[int, Passage]]:
-    """A recording in pieces of up to 10 s, each with its first hop.
+def pieces(passages: Sequence[Passage]) -> list[tuple[int, int, Passage]]:
+    """One label's passages in pieces of up to 10 s, each after its passage's index and first hop.
 
-    Where its label has no other group to be tested on, each third of it becomes one.
+    If they are all of one group, each third of the pieces becomes a group, to have some to test on.
     """
-    count = -(-len(passage) // PIECE_HOPS)
-    edges = np.linspace(0, len(passage), count + 1).astype(int).tolist()
     cut = []
-    for index in range(count):
-        third = f" ({FOLDS * index // count + 1})" if only_group else ""
-        piece = passage.cut(edges[index], edges[index + 1])
-        cut.append((edges[index], replace(piece, group=passage.group + third, kind=RECORDED)))
-    return cut
+    for index, passage in enumerate(passages):
+        edges = np.linspace(0, len(passage), ceil(len(passage) / PIECE_HOPS) + 1).astype(int)
+        cut += [(index, a, passage.cut(a, b)) for a, b in pairwise(edges.tolist())]
+    parts = FOLDS if len({each.group for each in passages}) == 1 else 1
+    return [
+        (index, first, replace(x, group=f"{x.group} {parts * n // len(cut) or ''}", kind=RECORDED))
+        for n, (index, first, x) in enumerate(cut)
+    ]
 
 
 class Lessons:
@@ -45,7 +48,7 @@ class Lessons:
         self.folds = np.full(len(passages), ALWAYS_LEARNT)
         kinds = np.array([each.kind for each in passages])
         own, tested = np.isin(kinds, OWN_KINDS), np.isin(kinds, (RECORDED, MIXED))
-        for members in map(np.flatnonzero, (tested, ~own)):
+        for members in (np.flatnonzero(each).tolist() for each in (tested, ~own)):
             held = [next(filter(passages[index].holds, labels), BACKGROUND) for index in members]
             groups = [passages[index].group for index in members]
             self.folds[members] = deal_folds(held, groups, FOLDS, np.random.RandomState(seed))
@@ -55,6 +58,8 @@ class Lessons:
         self._own = [np.repeat(kinds == kind, hops) for kind in OWN_KINDS]
         self._banked = np.repeat(~own, hops)
         self._covers = np.repeat(np.isin(kinds, COVERS), hops)
+        group_of = np.repeat(np.unique([e.group for e in passages], return_inverse=True)[1], hops)
+        self._group_sizes = np.bincount(group_of)[group_of]
 
     def can_test(self, label: str) -> bool:
         """Whether each of its examples has another to be learnt from."""
@@ -64,12 +69,18 @@ class Lessons:
         marks, learnt = self._marks[:, self.labels.index(label)], self._hop_folds != held_out
         present, absent = marks == PRESENT, (marks == ABSENT) & learnt
         return fit_detector(
-            self._embedding[present & learnt if (present & learnt).any() else present],
-            [self._embedding[absent & each] for each in self._own],
-            self._embedding[absent & self._banked],
-            self._embedding[learnt & self._covers],
+            self._draw(present & learnt if (present & learnt).any() else present, OWN_HOPS, rng),
+            [self._draw(absent & each, 2 * OWN_HOPS, rng) for each in self._own],
+            self._draw(absent & self._banked, BANK_HOPS, rng),
+            self._draw(learnt & self._covers, 2 * OWN_HOPS, rng),
             rng,
         )
+
+    def _draw(self, among: Flags, count: int, rng: Generator) -> Floats:
+        """At most `count` hops. Those of a short example are likelier than those of a long one."""
+        hops = np.flatnonzero(among)
+        keys = rng.exponential(np.sqrt(self._group_sizes[hops]))
+        return self._embedding[hops[np.argsort(keys)[:count]]]
 
     def held_out(self, label: str, rng: Generator) -> Floats:
         """The probability in each hop of all passages, by a detector fitted without its fold."""

@@ -8,11 +8,11 @@ from numpy.random import Generator
 from edgeasc.arrays import Floats
 from edgeasc.inference.models import Encoder
 from edgeasc.timing import HOPS_PER_SECOND
+from edgeasc_export.augment.synthetic import RATE
 from edgeasc_export.features import View, extract
 from edgeasc_export.sounds.marking import segment_db
 from edgeasc_export.sounds.passages import Marks, Passage
 
-RATE = 16_000
 HOP = RATE // HOPS_PER_SECOND
 
 

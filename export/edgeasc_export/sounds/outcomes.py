@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from statistics import fmean
 
 from edgeasc.timing import HOP_SECONDS
 from edgeasc_export.sounds.lessons import OWN_KINDS, RECORDED, Lessons
@@ -36,10 +35,10 @@ def outcome(label: str, lessons: Lessons, labels: Sequence[str], on: Sequence[Fl
         i for i, each in enumerate(passages) if each.kind not in OWN_KINDS and each.lacks(label)
     ]
     shares = {
-        other: float(np.mean([on[i][:, place].any() and passages[i].lacks(other) for i in holding]))
+        other: fmean(on[i][:, place].any() and passages[i].lacks(other) for i in holding)
         for place, other in enumerate(labels)
     }
-    recall = float(np.mean([on[index][:, column].any() for index in holding]))
+    recall = fmean(on[index][:, column].any() for index in holding)
     return Outcome(
         recall=recall if lessons.can_test(label) else None,
         confused_with={

@@ -56,7 +56,7 @@ def stack(passages: Sequence[Passage], labels: Sequence[str]) -> tuple[Floats, M
     marks = np.full((len(embedding), len(labels)), ABSENT, np.int8)
     start = 0
     for passage in passages:
-        stop = start + np.count_nonzero(passage.sounding)
+        stop = start + int(passage.sounding.sum())
         for column, label in enumerate(labels):
             if label in passage.marks:
                 marks[start:stop, column] = passage.marks[label][passage.sounding]

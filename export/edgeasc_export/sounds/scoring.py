@@ -1,8 +1,7 @@
 """How well a sound model does on recordings that are each labelled as a whole."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,8 @@ from edgeasc.errors import EdgeascError
 from edgeasc.inference.models import SoundModel
 from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export.datasets import Recording
-from edgeasc_export.features import View, extract_examples
-from edgeasc_export.sounds.passages import PRESENT, UNSURE, Flags, Passage, run_lengths, throughout
+from edgeasc_export.sounds.hearing import hear_recordings
+from edgeasc_export.sounds.passages import PRESENT, Flags, Passage, run_lengths, throughout
 from edgeasc_export.sounds.tuning import switch
 
 HOPS_PER_HOUR = 3600 * HOPS_PER_SECOND
@@ -55,14 +54,14 @@ def score_passages(model: SoundModel, passages: Sequence[Passage]) -> list[Sound
         holds = np.array([each.holds(label) for each in passages])
         lacks = np.array([each.lacks(label) for each in passages])
         alerts = np.array([len(run_lengths(on[:, column])) for _, on in results])
-        hits, false_alerts = np.count_nonzero(alerts[holds]), int(alerts[lacks].sum())
+        hits, false_alerts = int(np.count_nonzero(alerts[holds])), int(alerts[lacks].sum())
         ranked = holds[holds | lacks], peaks[holds | lacks, column]
         sound_scores.append(
             SoundScore(
                 label,
                 int(holds.sum()),
                 float(average_precision_score(*ranked)) if holds.any() and lacks.any() else None,
-                _ratio(hits, np.count_nonzero(alerts[holds | lacks])) if holds.any() else None,
+                _ratio(hits, (alerts[holds | lacks] > 0).sum()) if holds.any() else None,
                 _ratio(hits, holds.sum()),
                 false_alerts,
                 _ratio(false_alerts * HOPS_PER_HOUR, lengths[lacks].sum()),
@@ -78,36 +77,14 @@ def score_recordings(
 
     Any other label counts as background.
     """
-    view = View(features=model.encoder)
-    passages, problems = [], []
-    examples = extract_examples(recordings, [view], cache=cache)
-    for example, others in zip(examples, overlapping_labels(recordings), strict=True):
-        if example.problem:
-            problems.append(example.problem)
-            continue
-        hops = len(example.features)
-        marks = {label: throughout(UNSURE, hops) for label in others}
-        marks[example.label] = throughout(PRESENT, hops)
-        embedding, sounding = example.features[view], example.features.sounding
-        passages.append(Passage(embedding, sounding, example.group, marks))
-    if not passages:
+    heard, problems = hear_recordings(recordings, model.encoder, cache)
+    if not heard:
         raise EdgeascError(f"no recording can be scored: {problems[0]}")
+    passages = []
+    for each in heard:
+        own = {each.recording.label: throughout(PRESENT, len(each.passage))}
+        passages.append(replace(each.passage, marks={**each.passage.marks, **own}))
     return score_passages(model, passages), problems
-
-
-def overlapping_labels(recordings: Sequence[Recording]) -> list[Collection[str]]:
-    """For each recording, the labels of all that share some of its audio, its own among them."""
-    by_file = defaultdict(list)
-    for index, each in enumerate(recordings):
-        by_file[each.path].append(index)
-    found: list[Collection[str]] = [()] * len(recordings)
-    for members in by_file.values():
-        starts = np.array([recordings[index].start or 0 for index in members])
-        ends = np.array([recordings[index].end or np.inf for index in members])
-        for index, start, end in zip(members, starts, ends, strict=True):
-            shared = np.flatnonzero((starts < end) & (ends > start))
-            found[index] = {recordings[members[other]].label for other in shared}
-    return found
 
 
 def mean_of(scores: Sequence[SoundScore], figure: str) -> float | None:

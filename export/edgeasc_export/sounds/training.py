@@ -12,9 +12,10 @@ from edgeasc_export.bank import Bank
 from edgeasc_export.datasets import Recording
 from edgeasc_export.datasets.text import listed, spelling_key
 from edgeasc_export.sounds.extension import add_sounds
+from edgeasc_export.sounds.hearing import hear_recordings
 from edgeasc_export.sounds.outcomes import Outcome
 from edgeasc_export.sounds.passages import BACKGROUND
-from edgeasc_export.sounds.recordings import mixtures, read_pieces
+from edgeasc_export.sounds.recordings import cut_up, mixtures
 
 
 class Trained(NamedTuple):
@@ -36,10 +37,17 @@ def train_sounds(
     """`base` with a sound for each label but `BACKGROUND`."""
     if not (wanted := {each.label for each in recordings} - {BACKGROUND}):
         raise EdgeascError("there is only background: add a folder or a label for a sound")
-    pieces, problems = read_pieces(recordings, base.encoder)
-    passages = [each.passage for each in pieces]
+    readable, problems = hear_recordings(recordings, base.encoder)
+    heard = [each for each in readable if each.passage.sounding.any()]
+    problems += [
+        f"{each.recording} is silent"
+        for each in readable
+        if each.recording.label != BACKGROUND and not each.passage.sounding.any()
+    ]
+    by_label = cut_up(heard)
+    passages = [each.passage for own in by_label.values() for each in own]
     if unheard := sorted(x for x in wanted if not any(each.holds(x) for each in passages)):
-        cause = problems[0] if problems else "its recordings are too short"
+        cause = problems[0] if problems else "its recordings are too faint"
         raise EdgeascError(f"there is nothing to learn {listed(unheard)} from: {cause}")
-    passages += mixtures(pieces, base.encoder, np.random.default_rng(seed))
+    passages += mixtures(by_label, base.encoder, np.random.default_rng(seed))
     return Trained(*add_sounds(base, passages, bank, seed=seed), problems)

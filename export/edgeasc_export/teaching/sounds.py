@@ -1,6 +1,6 @@
 """Teaching sounds from named stretches, with the rest of their hours as the room."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -31,18 +31,16 @@ def teach_sounds(
     # "That was not the dog" says nothing of the other sounds.
     named = [each for each in stretches if each.label != BACKGROUND or not each.wrong]
     wholes = [_marked(each, str(number)) for number, each in enumerate(named)]
-    counts = Counter(each.label for each in named)
-    passages = [
-        piece
-        for each, whole in zip(named, wholes, strict=True)
-        for _, piece in pieces(whole, only_group=counts[each.label] == 1)
-    ]
+    by_label = defaultdict(list)
+    for each, whole in zip(named, wholes, strict=True):
+        by_label[each.label].append(whole)
+    passages = [piece for own in by_label.values() for *_, piece in pieces(own)]
     passages += [_room(named, wholes)] if named else []
     model, outcomes = add_sounds(base, passages, bank, mistakes=mistakes, progress=progress)
     notes = [
         f"{label} has one example, so its accuracy is from other parts of that: add a second one."
         for label, each in outcomes.items()
-        if counts[label] == 1 and each.recall is not None
+        if len(by_label[label]) == 1 and each.recall is not None
     ]
     return model, {label: _report(each) for label, each in outcomes.items()}, notes
 
