@@ -6,23 +6,24 @@ python -m benchmarks web teaching CORPUS
 import argparse
 import resource
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 
 from benchmarks.web.room import RATE, Room
 from edgeasc.arrays import Floats
 from edgeasc.cli.costs import processor
 from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.engine import Engine
-from edgeasc.teaching.steps import KINDS
+from edgeasc.teaching.steps import KINDS, Kind
 from export.recipes import corpus
 
 CORRECTED_SECONDS, LATER_SECONDS = 20, 20
 SETTLE_HOPS = 20
-LABELS, LABEL_SECONDS = 10, 355
+LABELS, LABEL_SECONDS = 10, 360
 
 
 def share_right(engine: Engine, label: str, audio: Floats) -> float:
@@ -30,11 +31,11 @@ def share_right(engine: Engine, label: str, audio: Floats) -> float:
     return float(np.mean([each.scene == label for each in engine.push(audio)[SETTLE_HOPS:]]))
 
 
-def corrections(places: list[tuple[str, Floats]], folder: Path, configured: EngineFactory) -> None:
+def corrections(places: list[tuple[str, Floats]], folder: Path) -> None:
     """Correct the start of each place that is named wrongly, and then score what follows it."""
     cut, shipped = CORRECTED_SECONDS * RATE, Engine()
     wrong = [share_right(shipped, label, audio[:cut]) < 0.5 for label, audio in places]
-    with closing(Room(folder, configured, ago=3500)) as room:
+    with closing(open_room(folder, ago=3000)) as room:
         for (label, audio), is_wrong in zip(places, wrong, strict=True):
             if is_wrong:
                 start = room.now
@@ -54,30 +55,41 @@ def corrections(places: list[tuple[str, Floats]], folder: Path, configured: Engi
         print(f"{len(chosen)} {name} places, later audio: {before:.0%} right, then {after:.0%}")
 
 
-def cost(places: list[tuple[str, Floats]], folder: Path, configured: EngineFactory) -> None:
+def cost(places: list[tuple[str, Floats]], folder: Path, kind: Kind) -> None:
     """Ten labels and an hour of examples. The audio repeats, so its accuracy would mean nothing."""
-    with closing(Room(folder, configured, ago=3590)) as room:
+    with closing(open_room(folder, ago=LABELS * LABEL_SECONDS)) as room:
         edges = [room.now]
         for index in range(LABELS):
             audio = np.concatenate([audio for _, audio in places[index::LABELS]])
             room.play(np.resize(audio, LABEL_SECONDS * RATE))
             edges.append(room.now)
-        for kind in KINDS:
-            for index in range(LABELS):
-                began = time.thread_time()
-                room.teaching.teach(kind, f"label {index}", edges[index], edges[index + 1])
-                step = time.thread_time() - began
-                if index == LABELS - 2:
-                    room.await_training()
-                    child, own = child_seconds(), time.process_time()
-            room.await_training()
-            assert not room.teaching.retraining.problems, room.teaching.retraining.problems
-            print(
-                f"{kind}s: the last step took {1000 * step:.0f} ms of CPU, and its training "
-                f"{child_seconds() - child:.1f} s, with {time.process_time() - own:.2f} s here"
-            )
+        for index in range(LABELS):
+            began, child = time.thread_time(), child_seconds()
+            room.teaching.teach(kind, f"label {index}", edges[index], edges[index + 1])
+        step, others, peak = time.thread_time() - began, other_threads_seconds(), 0
+        while room.teaching.retraining.progress:
+            with suppress(psutil.Error):
+                peak = max([peak, *(each.memory_info().rss for each in trainers())])
+            time.sleep(0.1)
+        assert not room.teaching.retraining.problems, room.teaching.retraining.problems
     size = sum(path.stat().st_size for path in folder.rglob("*"))
-    print(f"the folder holds {size / 2**20:.1f} MiB")
+    print(
+        f"{kind}s: a step {1000 * step:.0f} ms of CPU; training {child_seconds() - child:.1f} s "
+        f"and {peak / 2**20:.0f} MiB in the child, {other_threads_seconds() - others:.2f} s in the "
+        f"daemon; {size / 2**20:.0f} MiB on disk"
+    )
+
+
+def open_room(folder: Path, ago: float) -> Room:
+    return Room(folder, EngineFactory.load(EngineSettings(detail=True)), ago)
+
+
+def trainers() -> list[psutil.Process]:
+    return [each for each in psutil.Process().children() if each.nice() == 19]
+
+
+def other_threads_seconds() -> float:
+    return time.process_time() - time.thread_time()
 
 
 def child_seconds() -> float:
@@ -93,12 +105,9 @@ def main() -> None:
     places = [(label, audio) for label, audio in heard if len(audio) == length]
     print(processor())
     with TemporaryDirectory() as folder:
-        for measure in (corrections, cost):
-            measure(
-                places,
-                Path(folder, measure.__name__),
-                EngineFactory.load(EngineSettings(detail=True)),
-            )
+        corrections(places, Path(folder, "corrections"))
+        for kind in KINDS:
+            cost(places, Path(folder, kind), kind)
 
 
 if __name__ == "__main__":

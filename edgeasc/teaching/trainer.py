@@ -35,13 +35,14 @@ class Training:
     def run(self, job: dict[str, Any], progress: Callable[[float, str], None]) -> dict[str, Any]:
         """Return the child's last line, or raise with what it said."""
         with _turn, tempfile.TemporaryFile() as complaints:
-            # In a session of its own, Ctrl-C does not reach it and look like a failure.
+            # In a group of its own, Ctrl-C does not reach it and look like a failure. In a session
+            # of its own, Linux would give it a full share of the CPU whatever its niceness.
             self._process = process = subprocess.Popen(
                 COMMAND,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=complaints,
-                start_new_session=True,
+                process_group=0,
                 umask=0o077,
             )
             deadline = threading.Timer(0 if self.cancelled else PATIENCE_SECONDS, process.kill)
