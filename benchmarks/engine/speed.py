@@ -21,8 +21,8 @@ from benchmarks import peers
 from edgeasc.arrays import Floats
 from edgeasc.cli.costs import Consumer, cpu_per_second, peak_mib, processor, split
 from edgeasc.text import table
+from edgeasc.timing import HOP, RATE
 
-RATE, HOP = 16_000, 4000
 OURS, PAIR, LEAN_PAIR = "edgeasc", "The pair", "The lean pair"
 
 

@@ -21,11 +21,10 @@ from edgeasc.arrays import Floats
 from edgeasc.inference.model_file import load_model
 from edgeasc.inference.models import SceneModel
 from edgeasc.text import table
-from edgeasc.timing import HOPS_PER_SECOND
+from edgeasc.timing import HOPS_PER_SECOND, RATE
 from export.recipes import corpus as splits
 from export.recipes import scenes as recipe
 
-RATE = 16_000
 PLACE_SECONDS, SETTLED_SECONDS, LOOP_FADE_SECONDS = 90, 15, 1
 FADE_SECONDS = {"cuts": 0, "20 s fades": 20}
 LEVEL = 10 ** (-35 / 20)

@@ -14,9 +14,9 @@ from edgeasc.cli.costs import cpu_per_second, peak_mib, processor, seconds_to_fi
 from edgeasc.engine import Engine
 from edgeasc.inference.model_file import SHIPPED
 from edgeasc.sources.file import read_mono
+from edgeasc.timing import HOP, RATE
 
 CLIP = SHIPPED / "demo.ogg"
-RATE, HOP = 16_000, 4000
 ROUNDS = 5
 
 

@@ -12,6 +12,7 @@ from edgeasc.inference.extractor import ENCODER_OUTPUTS, Batch, Extractor
 from edgeasc.inference.graph import Graph, open_session
 from edgeasc.inference.models import Encoder
 from edgeasc.inference.sounding import SILENCE_DBFS, SILENT, SoundCounter
+from edgeasc.timing import RATE
 
 
 class Encoded(NamedTuple):
@@ -42,7 +43,7 @@ def make_encoder(onnx: bytes) -> Encoder:
 
 
 def encode(
-    encoder: Encoder, audio: np.ndarray | Iterable[np.ndarray], sample_rate: int = 16_000
+    encoder: Encoder, audio: np.ndarray | Iterable[np.ndarray], sample_rate: int = RATE
 ) -> Encoded:
     """What the engine computes from `audio`: an array of samples, or blocks of them."""
     extractor = Extractor([encoder], sample_rate)

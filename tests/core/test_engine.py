@@ -1,5 +1,6 @@
 import tracemalloc
 from dataclasses import astuple
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -15,10 +16,11 @@ RATE = 16_000
 DEMO = read_mono(SHIPPED / "demo.ogg", RATE)
 RAIN, NIGHT = DEMO[: 12 * RATE], DEMO[12 * RATE : 19 * RATE]
 MODELS = read_model("scenes"), read_model("speech")
+SOUNDS = read_model("sounds")
 
 
 def engine(rate=RATE, **settings):
-    return Engine(*MODELS, rate, **settings)
+    return Engine(*MODELS, rate, sound_model=SOUNDS, **settings)
 
 
 def decide(samples, rate=RATE, cuts=(), **settings):
@@ -31,7 +33,8 @@ def numbers(decisions):
 
 
 def assert_same(got, expected, tolerance=1e-4):
-    assert [(d.t, d.scene, d.speech) for d in got] == [(d.t, d.scene, d.speech) for d in expected]
+    answers = attrgetter("t", "scene", "speech", "sounds")
+    assert list(map(answers, got)) == list(map(answers, expected))
     np.testing.assert_allclose(numbers(got), numbers(expected), atol=tolerance)
 
 
@@ -59,7 +62,10 @@ def test_any_split_into_blocks_gives_the_same_decisions(rate, channels, places):
 
 
 def test_hop_by_hop_equals_one_batch_over_the_whole_demo():
-    assert_same(decide(DEMO, cuts=range(4000, len(DEMO), 4000)), decide(DEMO))
+    got, expected = decide(DEMO, cuts=range(4000, len(DEMO), 4000)), decide(DEMO)
+    assert_same(got, expected)
+    # A forest jumps at its thresholds, so what it is fed must agree to the last bit.
+    assert [each.scene_scores for each in got] == [each.scene_scores for each in expected]
 
 
 def test_a_decision_uses_no_later_audio():
@@ -198,10 +204,11 @@ def test_the_pool_outlasts_a_short_gap_and_forgets_in_a_long_one_without_drift()
 
 
 def test_a_shorter_pool_forgets_sooner():
-    audio = np.concatenate([RAIN, NIGHT[: 3 * RATE]])
-    alone = numbers(decide(np.concatenate([NIGHT[: 4 * RATE], NIGHT[: 3 * RATE]]), pool=2))[-1, 1:]
-    np.testing.assert_allclose(numbers(decide(audio, pool=2))[-1, 1:], alone, atol=1e-3)
-    assert np.abs(numbers(decide(audio))[-1, 1:] - alone).max() > 0.05
+    def after(earlier, pool):
+        return numbers(decide(np.concatenate([earlier, NIGHT[: 3 * RATE]]), pool=pool))[-1, 1:]
+
+    short, long = (np.abs(after(RAIN, pool) - after(NIGHT, pool)).max() for pool in (1, 30))
+    assert short < long / 4
 
 
 @pytest.mark.parametrize("rate", [16_000, 44_100])

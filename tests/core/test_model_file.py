@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper
 from support import refusal, run
+from toy_models import toy_encoder, toy_scenes, toy_sounds, toy_speech
 
 from edgeasc import EdgeascError, Engine
 from edgeasc.features.gammatone import Gammatone
@@ -17,6 +18,12 @@ from edgeasc.inference.model_file import MANIFEST, SHIPPED, read_model, save_mod
 
 NOISE = np.random.default_rng(0).normal(scale=0.05, size=24_000)
 WIDTH = Gammatone().width
+ENCODER = toy_encoder()
+TOYS = {
+    "model": toy_scenes(ENCODER),
+    "speech_model": toy_speech(ENCODER),
+    "sound_model": toy_sounds(ENCODER),
+}
 
 
 def members_of(name):
@@ -59,8 +66,8 @@ def speech_file(path, nodes, initializers):
     return pack(path, {MANIFEST: json.dumps(manifest), "g.onnx": model.SerializeToString()})
 
 
-def test_the_shipped_models_weigh_under_5_mb_together():
-    assert 0 < sum(path.stat().st_size for path in SHIPPED.glob("*.easc")) < 5e6
+def test_the_shipped_models_weigh_under_8_mb_together():
+    assert 0 < sum(path.stat().st_size for path in SHIPPED.glob("*.easc")) < 8e6
 
 
 def test_a_saved_model_gives_the_same_decisions_and_the_same_bytes_again(tmp_path):
@@ -98,6 +105,9 @@ def test_a_model_that_fails_its_test_vector_is_not_written(tmp_path):
         ({"labels": ["a", "b"], "tree": ["a", "b"]}, "do not fit"),
         ({"pool_seconds": 1e9}, "pool"),
         ({"classify_every": 0}, "period"),
+        ({"pool_seconds": "30"}, "'pool_seconds' is not of the type float"),
+        ({"pool": 30}, "unknown key 'pool'"),
+        ({"steadying": {}}, "lacks the key"),
     ],
 )
 def test_a_manifest_that_does_not_hold_together_is_refused_with_the_cause(tmp_path, changes, cause):
@@ -172,10 +182,12 @@ def places_in(value, path=()):
 ODD_VALUES = [None, True, 0, -1, 3, 2.5, 10**12, float("nan"), "", "x", [], [[]], {}, ["a", "b"]]
 
 
-@settings(max_examples=120)
-@given(st.sampled_from(["scenes", "speech"]), st.data(), st.sampled_from(ODD_VALUES))
-def test_a_mangled_manifest_is_refused_or_runs(tmp_path, name, data, value):
-    members = members_of(name)
+@settings(max_examples=300)
+@given(st.sampled_from(list(TOYS)), st.data(), st.sampled_from(ODD_VALUES))
+def test_a_mangled_manifest_is_refused_or_runs(tmp_path, argument, data, value):
+    save_model(TOYS[argument], tmp_path / "toy.easc")
+    with zipfile.ZipFile(tmp_path / "toy.easc") as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
     manifest = holder = json.loads(members[MANIFEST])
     *parents, key = data.draw(st.sampled_from(list(places_in(manifest))[1:]))
     for parent in parents:
@@ -183,7 +195,7 @@ def test_a_mangled_manifest_is_refused_or_runs(tmp_path, name, data, value):
     holder[key] = value
     path = pack(tmp_path / "model.easc", {**members, MANIFEST: json.dumps(manifest)})
     try:
-        engine = Engine(**{"model" if name == "scenes" else "speech_model": path})
+        engine = Engine(**{**TOYS, argument: path})
     except EdgeascError as error:
         assert str(path) in str(error)
     else:

@@ -17,7 +17,7 @@ from support import ROOT, program, refusal, require, run
 from toy_models import LABELS, graph, toy_encoder, toy_scenes, toy_sounds, toy_speech
 
 from edgeasc import Decision, EdgeascError, Engine
-from edgeasc.inference.model_file import SHIPPED, save_model
+from edgeasc.inference.model_file import SHIPPED
 from edgeasc.inference.models import Channel
 from edgeasc.sources.file import read_mono
 
@@ -95,16 +95,12 @@ def test_a_model_with_hand_made_features_is_refused_with_the_reason(option, mode
 
 def test_javascript_gets_the_answers_of_the_engine_from_the_exported_file(tmp_path):
     require((EXAMPLE / "node_modules").exists(), f"needs npm install in {EXAMPLE}")
-    options = []
-    for option, model in ("--model", SCENES), ("--speech-model", SPEECH), ("--sound-model", SOUNDS):
-        save_model(model, tmp_path / model.kind)
-        options += [option, tmp_path / model.kind]
     graph_file, wav = tmp_path / "edgeasc.onnx", tmp_path / "demo.wav"
-    assert run("export", *options, "-o", graph_file).returncode == 0
+    assert run("export", "-o", graph_file).returncode == 0
     soundfile.write(wav, read_mono(SHIPPED / "demo.ogg", RATE), RATE)
     command = [program("node"), EXAMPLE / "decide.mjs", graph_file, wav]
     lines = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
     got = [Decision(**{**x, "sounds": tuple(x["sounds"])}) for x in map(json.loads, lines)]
-    expected = Engine(SCENES, SPEECH, sound_model=SOUNDS).push(soundfile.read(wav)[0])
+    expected = Engine().push(soundfile.read(wav)[0])
     assert len({each.scene for each in got}) > 1
     assert np.mean([agree(*pair) for pair in zip(got, expected, strict=True)]) >= LEAST_AGREEMENT

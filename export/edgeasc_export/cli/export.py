@@ -8,7 +8,8 @@ import click
 from edgeasc.cli.options import engine_options, overwrite_option, settings_from
 from edgeasc.daemon.engine_factory import EngineFactory
 from edgeasc.files import Output
-from edgeasc_export.portable.assembly import RATE, assemble
+from edgeasc.timing import RATE
+from edgeasc_export.portable.assembly import assemble
 from edgeasc_export.portable.check import check_portable
 
 

@@ -11,8 +11,8 @@ from skl2onnx.common.data_types import FloatTensorType
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.graph import TOLERANCE, Graph, open_session
+from edgeasc_export.graphs import OPSETS
 
-OPSETS = {"": 18, "ai.onnx.ml": 3}
 ML_OPERATORS = {"TreeEnsembleRegressor"}
 
 Converter = Callable[..., Any]

@@ -23,12 +23,9 @@ from edgeasc.inference.models import (
 from edgeasc.inference.sounding import LOWEST_DBFS, mean_square
 from edgeasc.inference.sounds import SILENT_HOPS_TO_END, SoundSwitches
 from edgeasc.inference.speech import speech_inputs
-from edgeasc.timing import HOPS_PER_SECOND
+from edgeasc.timing import HOP, RATE
 from edgeasc_export.portable.builder import Builder, Tensor
 from edgeasc_export.portable.scene import Hop, add_scenes
-
-RATE = 16_000
-HOP = RATE // HOPS_PER_SECOND
 
 
 def assemble(engine: Engine) -> bytes:

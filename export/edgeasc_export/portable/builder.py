@@ -9,7 +9,7 @@ import onnx
 from onnx import compose, helper, numpy_helper, version_converter
 
 from edgeasc.inference.graph import Graph
-from edgeasc_export.graphs.convert import OPSETS
+from edgeasc_export.graphs import OPSETS
 
 IR_VERSION = 8
 END = 2**31 - 1

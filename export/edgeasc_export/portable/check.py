@@ -10,8 +10,7 @@ from edgeasc.errors import EdgeascError
 from edgeasc.inference.graph import open_session
 from edgeasc.inference.model_file import SHIPPED
 from edgeasc.sources.file import read_mono
-from edgeasc.timing import HOP_SECONDS
-from edgeasc_export.portable.assembly import HOP, RATE
+from edgeasc.timing import HOP, HOP_SECONDS, RATE
 
 TOLERANCE = 0.02
 # The two FFTs round differently, which now and then moves a value across a threshold.

@@ -85,22 +85,22 @@ def _columns(nodes: Nodes, term: Term, x: str) -> str:
 
 
 def _histogram_term(nodes: Nodes, term: Term, x: str, vectors: Matrix, scale: float) -> str:
-    values = nodes("Unsqueeze", _columns(nodes, term, x), [1])
+    values = _columns(nodes, term, x)
     if term.signed:
         values = nodes("Sigmoid", nodes("Div", nodes("Sub", values, term.centre), term.spread))
     else:
         values = nodes("Clip", values, 0.0, 1.0)
-    width = len(term.columns)
-    points = term.points(vectors)[:, :width]
+    # (samples, columns, vectors): ONNX Runtime is many times quicker along a long last axis.
+    values, points = nodes("Unsqueeze", values, [2]), term.points(vectors)[:, : len(term.columns)].T
     gaps = nodes("Sub", values, points)
     if term.measure == "intersection":
-        overlap = nodes("Sub", 1.0, nodes("Abs", gaps))
-        return nodes("MatMul", overlap, np.full(width, scale))
-    # A likelihood and its complement together give 2 (x - y)^2 / ((x + y) (2 - x - y)).
-    sums = nodes("Add", values, points)
-    spread = nodes("Max", nodes("Mul", sums, nodes("Sub", 2.0, sums)), 1e-6)
-    ratios = nodes("Div", nodes("Mul", gaps, gaps), spread)
-    return nodes("MatMul", ratios, np.full(width, -2 * scale))
+        parts = nodes("Sub", 1.0, nodes("Abs", gaps))
+    else:
+        # A likelihood and its complement together give 2 (x - y)^2 / ((x + y) (2 - x - y)).
+        sums = nodes("Add", values, points)
+        spread = nodes("Max", nodes("Mul", sums, nodes("Sub", 2.0, sums)), 1e-6)
+        parts, scale = nodes("Div", nodes("Mul", gaps, gaps), spread), -2 * scale
+    return nodes("Mul", nodes("ReduceSum", parts, [1], keepdims=0), scale)
 
 
 def _place(nodes: Nodes, term: Term, x: str, scale: float) -> str:
