@@ -10,6 +10,7 @@ from edgeasc_export.datasets.text import listed, spelling_key
 from edgeasc_export.evaluation.measures import Figures, dataset_figures
 from edgeasc_export.evaluation.report import render_page
 from edgeasc_export.evaluation.wording import OWN_DATA, percent
+from edgeasc_export.sounds.passages import BACKGROUND
 from edgeasc_export.sounds.scoring import SoundScore, mean_of, score_recordings, score_rows
 
 PROTOCOL = f"A sound is found if it comes on in a recording or range that has its label.{OWN_DATA}"
@@ -27,7 +28,7 @@ def evaluate_sounds(model: SoundModel, dataset: Dataset, cache: Path | None = No
         "false_alerts_per_hour": sum(filter(None, rates)) if set(rates) != {None} else None,
         "sounds": [asdict(each) for each in scores],
     }
-    known = {*spelling, "background"}
+    known = {*spelling, BACKGROUND}
     if others := [label for label in dataset.labels if spelling_key(label) not in known]:
         figures["notes"].append(
             f"counted as background, as the model has no such sound: {listed(others)}"

@@ -29,12 +29,12 @@ class Interval(NamedTuple):
     name: str
 
 
-class Utterance(NamedTuple):
+class AlignedAudio(NamedTuple):
     audio: Path
     triplets: list[Interval]
 
 
-def find_utterances(folder: Path) -> tuple[list[Utterance], list[str]]:
+def find_utterances(folder: Path) -> tuple[list[AlignedAudio], list[str]]:
     """Every alignment under `folder` with its audio, and a line for each that is left out."""
     by_stem = defaultdict(list)
     for audio in find_audio(folder):
@@ -49,7 +49,7 @@ def find_utterances(folder: Path) -> tuple[list[Utterance], list[str]]:
         except OSError as error:
             problems.append(f"{error.filename}: {error.strerror}")
         else:
-            utterances[audio] = Utterance(audio, [t for tier in tiers for t in triplets(tier)])
+            utterances[audio] = AlignedAudio(audio, [t for tier in tiers for t in triplets(tier)])
     if not utterances:
         cause = problems[0] if problems else "it has no .phn or .TextGrid files beside audio"
         raise EdgeascError(f"{folder} holds no aligned speech: {cause}")

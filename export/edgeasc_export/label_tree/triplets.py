@@ -18,7 +18,7 @@ from edgeasc.inference.models import Descriptor
 from edgeasc.sources.file import read_mono
 from edgeasc_export.cache import cached
 from edgeasc_export.features import View
-from edgeasc_export.label_tree.alignments import Interval, Utterance, find_utterances
+from edgeasc_export.label_tree.alignments import AlignedAudio, Interval, find_utterances
 from edgeasc_export.label_tree.profile import CEPSTRA
 from edgeasc_export.scenes.kernels import Indices
 
@@ -71,7 +71,7 @@ def load_triplets(folder: Path, cache: Path | None = None) -> tuple[Triplets, li
     return triplets, problems
 
 
-def _common(utterances: Sequence[Utterance]) -> list[Utterance]:
+def _common(utterances: Sequence[AlignedAudio]) -> list[AlignedAudio]:
     """With only the samples that are worth measuring."""
     places = defaultdict(list)
     for number, each in enumerate(utterances):
@@ -85,10 +85,10 @@ def _common(utterances: Sequence[Utterance]) -> list[Utterance]:
             for index in np.linspace(0, count - 1, min(count, MAX_SAMPLES)).astype(int):
                 number, span = places[name][index]
                 kept[number].append(span)
-    return [Utterance(utterances[number].audio, sorted(kept[number])) for number in sorted(kept)]
+    return [AlignedAudio(utterances[number].audio, sorted(kept[number])) for number in sorted(kept)]
 
 
-def _measure_once(utterance: Utterance, cache: Path | None) -> list[Floats] | str:
+def _measure_once(utterance: AlignedAudio, cache: Path | None) -> list[Floats] | str:
     """Or why it cannot be measured."""
     status = utterance.audio.stat()
     key = (utterance, status.st_size, status.st_mtime_ns)
@@ -98,7 +98,7 @@ def _measure_once(utterance: Utterance, cache: Path | None) -> list[Floats] | st
         return str(error)
 
 
-def _measure(utterance: Utterance) -> list[Floats]:
+def _measure(utterance: AlignedAudio) -> list[Floats]:
     rows, end = [], max(span.end for span in utterance.triplets)
     for view in (CEPSTRA, PHONETIC):
         samples = read_mono(utterance.audio, view.features.front_end.rate)

@@ -10,13 +10,13 @@ from edgeasc.inference.graph import Graph
 from edgeasc_export.graphs.convert import Nodes, checked_graph, converter, to_onnx
 from edgeasc_export.sparse_gp.classifier import EPClassifier
 from edgeasc_export.sparse_gp.coding import ProjectedCoder
-from edgeasc_export.sparse_gp.pools import LAG, POOL_HOPS, Pools, voiced_pools
+from edgeasc_export.sparse_gp.pools import LAG, POOL_HOPS, FramePools, voiced_pools
 from edgeasc_export.sparse_gp.propagation import Doubles
 
 COMPONENTS = 40
 
 
-def pooled_codes(coder: ProjectedCoder, pools: Pools) -> Floats:
+def pooled_codes(coder: ProjectedCoder, pools: FramePools) -> Floats:
     """The roots of each atom's mean magnitude, and of its mean change: (pools, 2 * atoms).
 
     The means count one more frame, an empty one, so that a stray voiced frame weighs little.

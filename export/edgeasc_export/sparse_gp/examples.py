@@ -14,7 +14,7 @@ from edgeasc.features.voiced import RATE
 from edgeasc.sources.file import read_mono
 from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export import augment
-from edgeasc_export.sparse_gp.pools import Pools, spectra, voiced_pools
+from edgeasc_export.sparse_gp.pools import FramePools, spectra, voiced_pools
 
 HOP = RATE // HOPS_PER_SECOND
 PIECE = 4 * RATE
@@ -49,7 +49,7 @@ def read_pieces(paths: Sequence[Path], rng: Generator, *, speech: bool) -> list[
 
 def speech_examples(
     pieces: Sequence[Floats], backgrounds: Sequence[Floats], rng: Generator
-) -> Iterator[Pools]:
+) -> Iterator[FramePools]:
     """The hops in which someone speaks. Pauses are found before any noise is added."""
     for piece in tqdm(pieces, "Analysing speech", unit="piece", disable=None):
         frames = spectra(piece)
@@ -62,7 +62,7 @@ def speech_examples(
             yield pools.only(speaking[pools.hops])
 
 
-def other_examples(pieces: Sequence[Floats], rng: Generator) -> Iterator[Pools]:
+def other_examples(pieces: Sequence[Floats], rng: Generator) -> Iterator[FramePools]:
     """The hops that have a fundamental and no speech, with hum and beeps added to any set."""
     for piece in tqdm(pieces, "Analysing other sounds", unit="piece", disable=None):
         yield voiced_pools(spectra(piece))

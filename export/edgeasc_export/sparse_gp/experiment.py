@@ -23,7 +23,7 @@ from edgeasc_export.sparse_gp.coding import ProjectedCoder, learn_dictionary
 from edgeasc_export.sparse_gp.detector import fit_reducer, pooled_codes
 from edgeasc_export.sparse_gp.mfcc import MELS, ORDERS, mfcc_frames, pooled_mfcc
 from edgeasc_export.sparse_gp.pools import (
-    Pools,
+    FramePools,
     draw,
     join,
     led_in,
@@ -44,11 +44,11 @@ SVM_COSTS = (1, 10, 100)
 SVM_WIDTHS = (1 / 8, 1 / 2, 2)
 
 
-class ClipPools(NamedTuple):
+class ClipFeatures(NamedTuple):
     """The hops that get a decision, which are all but the first, and their pools by feature."""
 
     decisions: int
-    pools: dict[str, Pools]
+    pools: dict[str, FramePools]
 
 
 class Score(NamedTuple):
@@ -78,7 +78,7 @@ def run_experiment(
     rng = np.random.default_rng(seed)
     is_speech = np.array([each.label == SPEECH for each in recordings])
     groups = np.array([each.group for each in recordings])
-    clips: dict[str, list[ClipPools]] = {CLEAN: [], NOISY: []}
+    clips: dict[str, list[ClipFeatures]] = {CLEAN: [], NOISY: []}
     for each in tqdm(recordings, "Analysing", unit="file", disable=None):
         samples = _read(each)
         clips[CLEAN].append(_analyse(samples))
@@ -127,7 +127,7 @@ def _with_noise(samples: Floats, rng: Generator) -> Floats:
     return augment.add_noise(samples, white, snr_db=NOISE_SNR_DB)
 
 
-def _analyse(samples: Floats) -> ClipPools:
+def _analyse(samples: Floats) -> ClipFeatures:
     frames = spectra(samples)
     pools = voiced_pools(frames)
     pools = pools.only(pools.hops > 0)
@@ -136,7 +136,7 @@ def _analyse(samples: Floats) -> ClipPools:
         mfcc_frames(samples)[voiced] if len(voiced) else np.zeros((0, ORDERS * MELS), np.float32)
     )
     baseline = pools._replace(frames=led_in(cepstra).astype(pools.frames.dtype))
-    return ClipPools(max(len(frames) - 1, 0), {SPARSE: pools, MFCC: baseline})
+    return ClipFeatures(max(len(frames) - 1, 0), {SPARSE: pools, MFCC: baseline})
 
 
 class _FoldRun:
@@ -144,7 +144,7 @@ class _FoldRun:
 
     def __init__(
         self,
-        clips: dict[str, list[ClipPools]],
+        clips: dict[str, list[ClipFeatures]],
         is_speech: NDArray[np.bool_],
         groups: NDArray[np.str_],
         fold: Fold,
@@ -171,7 +171,7 @@ class _FoldRun:
                     describe = partial(pooled_mfcc, dimension=dimension)
                 yield from self._score(features, dimension, describe, join(classes), owners)
 
-    def _training_hops(self, features: str) -> tuple[list[Pools], NDArray[np.intp]]:
+    def _training_hops(self, features: str) -> tuple[list[FramePools], NDArray[np.intp]]:
         rng = np.random.default_rng(self._seed)
         classes, owners = [], []
         for label in OTHER, SPEECH:
@@ -191,8 +191,8 @@ class _FoldRun:
         self,
         features: str,
         dimension: int,
-        describe: Callable[[Pools], Floats],
-        training: Pools,
+        describe: Callable[[FramePools], Floats],
+        training: FramePools,
         owners: NDArray[np.intp],
     ) -> Iterator[Score]:
         rows = describe(training)

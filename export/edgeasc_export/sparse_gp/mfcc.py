@@ -5,7 +5,7 @@ import numpy as np
 
 from edgeasc.arrays import Floats
 from edgeasc.features.voiced import FRAME, RATE, STEP
-from edgeasc_export.sparse_gp.pools import Pools
+from edgeasc_export.sparse_gp.pools import FramePools
 
 ORDERS = 3
 MELS = 40
@@ -31,7 +31,7 @@ def mfcc_frames(samples: Floats) -> Floats:
     return np.stack([cepstra, *deltas], axis=1).reshape(ORDERS * MELS, -1).T
 
 
-def pooled_mfcc(pools: Pools, dimension: int) -> Floats:
+def pooled_mfcc(pools: FramePools, dimension: int) -> Floats:
     """The mean and deviation of the first `dimension` features in each pool."""
     values = pools.frames[:, :dimension].astype(np.float32)
     mean, square = (pools.sums(each) / pools.sizes[:, None] for each in (values, values**2))

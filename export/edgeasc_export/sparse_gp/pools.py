@@ -20,7 +20,7 @@ LAG = 4
 FRAMES_A_CLASS = 5_000
 
 
-class Pools(NamedTuple):
+class FramePools(NamedTuple):
     """Voiced frames, and for each hop that has any, the run of them in the last second.
 
     `LAG` frames precede every run. At the start of a clip they are zeros.
@@ -35,8 +35,8 @@ class Pools(NamedTuple):
     def sizes(self) -> NDArray[np.intp]:
         return self.ends - self.starts
 
-    def only(self, chosen: NDArray[np.bool_]) -> "Pools":
-        return Pools(self.frames, self.hops[chosen], self.starts[chosen], self.ends[chosen])
+    def only(self, chosen: NDArray[np.bool_]) -> "FramePools":
+        return FramePools(self.frames, self.hops[chosen], self.starts[chosen], self.ends[chosen])
 
     def sums(self, values: Floats) -> Floats:
         """From a row a frame to a row a pool."""
@@ -52,7 +52,7 @@ def spectra(samples: Floats) -> Floats:
     return rows.reshape(len(rows), FRAMES.features.front_end.frames_per_hop, BINS)
 
 
-def voiced_pools(frames: Floats, dtype: type[np.floating] = np.float16) -> Pools:
+def voiced_pools(frames: Floats, dtype: type[np.floating] = np.float16) -> FramePools:
     """The pools of consecutive hops' frames, as `spectra` gives them.
 
     Training holds hours of these, for which half precision is enough.
@@ -62,22 +62,24 @@ def voiced_pools(frames: Floats, dtype: type[np.floating] = np.float16) -> Pools
     edges = LAG + np.r_[0, np.cumsum(counts)]
     hops = np.flatnonzero(counts)
     starts = edges[np.maximum(hops + 1 - POOL_HOPS, 0)]
-    return Pools(led_in(frames[voiced]).astype(dtype), hops, starts, edges[hops + 1])
+    return FramePools(led_in(frames[voiced]).astype(dtype), hops, starts, edges[hops + 1])
 
 
 def led_in(frames: Floats) -> Floats:
     return np.pad(frames, ((LAG, 0), (0, 0)))
 
 
-def join(clips: Sequence[Pools]) -> Pools:
+def join(clips: Sequence[FramePools]) -> FramePools:
     """Several clips' pools as one, in order."""
     offsets = np.cumsum([0] + [len(clip.frames) for clip in clips[:-1]])
     shift = np.repeat(offsets, [len(clip.hops) for clip in clips])
     frames, hops, starts, ends = map(np.concatenate, zip(*clips, strict=True))
-    return Pools(frames, hops, starts + shift, ends + shift)
+    return FramePools(frames, hops, starts + shift, ends + shift)
 
 
-def draw(clips: Sequence[Pools], count: int, rng: Generator) -> tuple[Pools, NDArray[np.intp]]:
+def draw(
+    clips: Sequence[FramePools], count: int, rng: Generator
+) -> tuple[FramePools, NDArray[np.intp]]:
     """Up to `count` different pools, holding only the frames they need, and the clip of each."""
     every = [(owner, index) for owner, clip in enumerate(clips) for index in range(len(clip.hops))]
     chosen = rng.permutation(every)[:count]
@@ -85,11 +87,13 @@ def draw(clips: Sequence[Pools], count: int, rng: Generator) -> tuple[Pools, NDA
     for owner, index in chosen:
         clip = clips[owner]
         frames = clip.frames[clip.starts[index] - LAG : clip.ends[index]]
-        drawn.append(Pools(frames, clip.hops[[index]], np.array([LAG]), np.array([len(frames)])))
+        drawn.append(
+            FramePools(frames, clip.hops[[index]], np.array([LAG]), np.array([len(frames)]))
+        )
     return join(drawn), chosen[:, 0]
 
 
-def mixed_frames(classes: Sequence[Pools], rng: Generator) -> Floats:
+def mixed_frames(classes: Sequence[FramePools], rng: Generator) -> Floats:
     """Frames to learn a dictionary from, with an equal limit on each class."""
     voiced = (each.frames[each.frames.any(axis=1)] for each in classes)
     picks = [rng.permutation(frames)[:FRAMES_A_CLASS] for frames in voiced]

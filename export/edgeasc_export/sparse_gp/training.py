@@ -16,7 +16,7 @@ from edgeasc_export.sparse_gp.classifier import EPClassifier
 from edgeasc_export.sparse_gp.coding import ProjectedCoder
 from edgeasc_export.sparse_gp.detector import Detector, fit_reducer, pooled_codes
 from edgeasc_export.sparse_gp.examples import other_examples, read_pieces, speech_examples
-from edgeasc_export.sparse_gp.pools import FRAMES, Pools, draw, mixed_frames, spectra
+from edgeasc_export.sparse_gp.pools import FRAMES, FramePools, draw, mixed_frames, spectra
 
 # The variance takes half a square of weights: this many points keep a model under 0.6 MB.
 SUBSET = 420
@@ -73,7 +73,7 @@ def train_sparse_gp(speech: Sequence[Path], other: Sequence[Path], *, seed: int 
     )
 
 
-def _hops(clips: Sequence[Pools]) -> int:
+def _hops(clips: Sequence[FramePools]) -> int:
     return sum(len(clip.hops) for clip in clips)
 
 
