@@ -68,14 +68,14 @@ def mix(samples: Floats) -> tuple[Floats, list[int]]:
     if samples.shape[1] == 1 or not len(samples):
         return samples.reshape(-1), [1]
     channels = samples.T.copy()
-    signs = _signs([centred(channel) for channel in channels])
+    signs = _signs(centred(channels))
     live = len(signs) - signs.count(0)
     return np.array([sign / live for sign in signs], np.float32) @ channels, signs
 
 
 def centred(samples: Floats) -> Floats:
-    """(n,) without its mean."""
-    return samples - float(np.add.reduce(samples)) / len(samples)
+    """Each row without its mean."""
+    return samples - np.add.reduce(samples, axis=1, keepdims=True) / samples.shape[1]
 
 
 def _repair(samples: Floats) -> None:
@@ -85,13 +85,13 @@ def _repair(samples: Floats) -> None:
         np.clip(samples, -MAX_SAMPLE, MAX_SAMPLE, out=samples)
 
 
-def _signs(channels: list[Floats]) -> list[int]:
-    powers = [float(np.vdot(channel, channel)) for channel in channels]
+def _signs(channels: Floats) -> list[int]:
+    powers = np.vecdot(channels, channels).tolist()
     most = max(powers)
-    strongest = channels[powers.index(most)]
+    products = np.vecdot(channels, channels[powers.index(most)]).tolist()
     signs = []
-    for channel, power in zip(channels, powers, strict=True):
-        opposite = np.vdot(channel, strongest) < OPPOSITE_CORRELATION * (power * most) ** 0.5
+    for product, power in zip(products, powers, strict=True):
+        opposite = product < OPPOSITE_CORRELATION * (power * most) ** 0.5
         signs.append(0 if power < DEAD_POWER_RATIO * most else -1 if opposite else 1)
     # The first live channel keeps its sign, so near-equal channels do not swap it between hops.
     first = next(filter(None, signs))

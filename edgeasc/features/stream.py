@@ -216,4 +216,5 @@ def _keep_batch_memory() -> None:
 
 
 def _power(hops: Floats) -> list[float]:
-    return [float(np.vdot(hop, hop)) / len(hop) for hop in map(centred, hops)]
+    hops = centred(hops)
+    return [energy / hops.shape[1] for energy in np.vecdot(hops, hops).tolist()]

@@ -1,6 +1,7 @@
 """The schema of a model's manifest, and the way between it and a model."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -22,7 +23,7 @@ from edgeasc.inference.models import (
     Steadying,
 )
 
-KINDS = {kind.kind: kind for kind in (SceneModel, SpeechModel, SoundModel)}
+KINDS: dict[str, Any] = {kind.kind: kind for kind in (SceneModel, SpeechModel, SoundModel)}
 
 _EVERY_MODEL = {"encoder": Encoder | None, "silence_dbfs": float, "provenance": dict}
 # Each key with its type; `[type]` is a list. `Features` are a descriptor, or the word "encoder".
@@ -63,71 +64,75 @@ _encoders: WeakValueDictionary[tuple[bytes, FrontEnd], Encoder] = WeakValueDicti
 
 def to_manifest(model: Model, files: dict[str, bytes]) -> dict[str, Any]:
     """`model` as JSON values. Its graphs are added to `files`."""
+    return {"kind": model.kind, **_write(model, type(model), files)}
 
-    def write(value: Any, kind: Any) -> Any:
-        if value is None:
-            return None
-        kind = kind if isinstance(kind, list) else _OPTIONAL.get(kind, kind)
-        if isinstance(kind, list):
-            return [write(each, kind[0]) for each in value]
-        if kind is Features:
-            return "encoder" if isinstance(value, Encoder) else write(value, Descriptor)
-        if kind is FrontEnd:
-            return value.declaration()
-        if kind is bytes:
-            files[name := f"data{len(files)}"] = value
-            return name
-        if kind is Graph:
-            files[name := f"graph{len(files)}.onnx"] = value.onnx
-            sides = {"inputs": value.test_inputs, "outputs": value.test_outputs}
-            return {"file": name} | {
-                side: {tensor: values.tolist() for tensor, values in tensors.items()}
-                for side, tensors in sides.items()
-            }
-        if kind in SCHEMA:
-            return {key: write(getattr(value, key), inner) for key, inner in SCHEMA[kind].items()}
-        return kind(value)
 
-    return {"kind": model.kind, **write(model, type(model))}
+def _write(value: Any, kind: Any, files: dict[str, bytes]) -> Any:
+    if isinstance(kind, list):
+        return [_write(each, kind[0], files) for each in value]
+    if kind in _OPTIONAL:
+        return None if value is None else _write(value, _OPTIONAL[kind], files)
+    if kind is Features:
+        return "encoder" if isinstance(value, Encoder) else _write(value, Descriptor, files)
+    if kind is FrontEnd:
+        return value.declaration()
+    if kind is bytes:
+        files[name := f"data{len(files)}"] = value
+        return name
+    if kind is Graph:
+        files[name := f"graph{len(files)}.onnx"] = value.onnx
+        inputs, outputs = (
+            {tensor: values.tolist() for tensor, values in side.items()}
+            for side in (value.test_inputs, value.test_outputs)
+        )
+        return {"file": name, "inputs": inputs, "outputs": outputs}
+    if kind in SCHEMA:
+        return {key: _write(getattr(value, key), each, files) for key, each in SCHEMA[kind].items()}
+    return kind(value)
 
 
 def from_manifest(manifest: dict[str, Any], read_file: Callable[[str], bytes]) -> Model:
     """The inverse of `to_manifest`."""
+    table, reader = dict(manifest), _Reader(read_file)
+    kind = KINDS[table.pop("kind")]
+    schema = dict(SCHEMA[kind])
+    if encoder := reader.read(table.pop("encoder"), schema.pop("encoder"), "encoder"):
+        reader.encoder = _encoders.setdefault((encoder.graph.onnx, encoder.front_end), encoder)
+    values = reader.read_keys(table, schema)
+    return kind(encoder=reader.encoder, **values) if kind is SoundModel else kind(**values)
 
-    def read(value: Any, kind: Any, key: str) -> Any:
+
+@dataclass
+class _Reader:
+    read_file: Callable[[str], bytes]
+    encoder: Encoder | None = None
+
+    def read_keys(self, table: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+        if odd := sorted(table.keys() ^ schema.keys()):
+            fault = "lacks the" if odd[0] in schema else "has an unknown"
+            raise EdgeascError(f"its manifest {fault} key {odd[0]!r}")
+        return {key: self.read(table[key], kind, key) for key, kind in schema.items()}
+
+    def read(self, value: Any, kind: Any, key: str) -> Any:
         if isinstance(kind, list):
-            return tuple(read(each, kind[0], key) for each in read(value, list, key))
+            return tuple(self.read(each, kind[0], key) for each in self.read(value, list, key))
         if kind in _OPTIONAL:
-            return None if value is None else read(value, _OPTIONAL[kind], key)
+            return None if value is None else self.read(value, _OPTIONAL[kind], key)
         if kind is Features:
-            return encoder if encoder and value == "encoder" else read(value, Descriptor, key)
+            is_learned = self.encoder and value == "encoder"
+            return self.encoder if is_learned else self.read(value, Descriptor, key)
         if kind is FrontEnd:
             return declared_front_end(value)
         if kind is bytes:
-            return read_file(value)
+            return self.read_file(value)
         if kind is Graph:
             inputs, outputs = (
                 {name: np.array(values, np.float32) for name, values in value[side].items()}
                 for side in ("inputs", "outputs")
             )
-            return Graph(read_file(value["file"]), inputs, outputs)
+            return Graph(self.read_file(value["file"]), inputs, outputs)
         if kind in SCHEMA:
-            return kind(**read_keys(read(value, dict, key), SCHEMA[kind]))
+            return kind(**self.read_keys(self.read(value, dict, key), SCHEMA[kind]))
         if type(value) is not kind and (kind, type(value)) != (float, int):
             raise EdgeascError(f"its {key!r} is not of the type {kind.__name__}")
         return kind(value)
-
-    def read_keys(table: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
-        if odd := sorted(table.keys() ^ schema.keys()):
-            fault = "lacks the" if odd[0] in schema else "has an unknown"
-            raise EdgeascError(f"its manifest {fault} key {odd[0]!r}")
-        return {key: read(table[key], kind, key) for key, kind in schema.items()}
-
-    table = dict(manifest)
-    kind = KINDS[table.pop("kind")]
-    schema = dict(SCHEMA[kind])
-    encoder = read(table.pop("encoder"), schema.pop("encoder"), "encoder")
-    if encoder:
-        encoder = _encoders.setdefault((encoder.graph.onnx, encoder.front_end), encoder)
-    values = read_keys(table, schema)
-    return kind(encoder=encoder, **values) if kind is SoundModel else kind(**values)

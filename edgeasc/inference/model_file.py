@@ -1,6 +1,8 @@
 """The `.easc` file: a zip of ONNX graphs and a JSON manifest."""
 
+import io
 import json
+import shutil
 import zipfile
 import zlib
 from functools import cache
@@ -104,8 +106,10 @@ def _check_sizes(archive: zipfile.ZipFile) -> None:
 def _decode(archive: zipfile.ZipFile) -> Model:
     @cache
     def read(name: str) -> bytes:
-        with archive.open(name) as member:
-            return member.read(archive.getinfo(name).file_size)
+        # In pieces: reading a member at once holds three copies of it.
+        with archive.open(name) as member, io.BytesIO() as content:
+            shutil.copyfileobj(member, content)
+            return content.getvalue()
 
     manifest = json.loads(read(MANIFEST))
     if (version := manifest.pop("format_version")) > FORMAT_VERSION:
