@@ -31,9 +31,8 @@ from edgeasc.arrays import Floats
 from edgeasc.inference.model_file import load_model
 from edgeasc.inference.models import Encoder, SoundModel
 from edgeasc.text import table
-from edgeasc.timing import HOP_SECONDS
 from export.recipes.corpus import seen, unseen
-from export.recipes.sounds.mixtures import read_trimmed
+from export.recipes.soundscapes import audio_of
 
 APPLIANCES = (
     *("air_conditioner", "blender", "boiling_water", "dishwasher", "dryer", "fan", "fridge"),
@@ -47,8 +46,9 @@ EVENTS = (
 EXAMPLES = 10
 LABEL = "taught"
 # The appliance runs alone, then under talk, television and music. Then the television goes on.
+# In a second test it runs alone, and the room then falls quiet.
 ALONE, COVERED, AFTER = 10 * RATE, 30 * RATE, 30 * RATE
-RUN_HOPS = (ALONE + 3 * COVERED) // HOP
+RUN_HOPS, PROMPT_HOPS = (ALONE + 3 * COVERED) // HOP, 15 * RATE // HOP
 
 
 class Trial(NamedTuple):
@@ -63,7 +63,7 @@ def appliances(corpus: Path, encoder: Encoder) -> Iterator[Trial]:
     groups: dict[str, dict[str, list[Floats]]] = defaultdict(lambda: defaultdict(list))
     for each in unseen(corpus, "esc50") + unseen(corpus, "everyday"):
         if each.label in APPLIANCES:
-            groups[each.label][each.group].append(read_trimmed(each))
+            groups[each.label][each.group].append(audio_of(each))
     rooms, rng = trials.Rooms(corpus), np.random.default_rng(0)
     talk, music = (trials.joined(unseen(corpus, name)) for name in ("speech", "music"))
 
@@ -81,15 +81,14 @@ def appliances(corpus: Path, encoder: Encoder) -> Iterator[Trial]:
             first, second = np.array_split(audio, 2)
             running = augment.at_level(np.resize(second, RUN_HOPS * HOP), 0)
             covers = [part(talk, COVERED), television(COVERED), part(music, COVERED)]
-            test = np.pad(running, (0, AFTER)) + np.concatenate(
-                [np.zeros(ALONE, np.float32), *covers, television(AFTER)]
-            )
+            run = running + np.concatenate([np.zeros(ALONE, np.float32), *covers])
+            tests = np.concatenate([run, television(AFTER)]), np.pad(running[:ALONE], (0, AFTER))
             rooms.draw()
             yield Trial(
                 label,
                 [rooms.play(np.resize(first, trials.MINUTE))],
                 rooms.hiss(trials.MINUTE),
-                [hear(encoder, rooms.play(test), group=label, marks={})],
+                [hear(encoder, rooms.play(each), group=label, marks={}) for each in tests],
             )
 
 
@@ -120,14 +119,12 @@ def from_the_page(base: SoundModel, trial: Trial) -> SoundModel:
 
 
 def from_files(base: SoundModel, trial: Trial) -> SoundModel:
+    """Without a background, which is the harder case."""
     with TemporaryDirectory() as folder:
         recordings: list[Recording] = []
-        for label, audio in [
-            *((LABEL, each) for each in trial.examples),
-            ("background", trial.room),
-        ]:
+        for audio in trial.examples:
             soundfile.write(path := Path(folder, f"{len(recordings)}.flac"), audio, RATE)
-            recordings.append(Recording(path, label, path.stem))
+            recordings.append(Recording(path, LABEL, path.stem))
         return train_sounds(base, recordings, load_bank(base.encoder)).model
 
 
@@ -140,12 +137,12 @@ def alerts_per_hour(model: SoundModel, passages: Sequence[Passage]) -> float:
     return alerts * HOPS_PER_HOUR / sum(map(len, passages))
 
 
-def run_figures(model: SoundModel, trial: Trial) -> tuple[bool, float, float]:
-    """Whether it was on as one run, the share of the time that it was on, and how late it ended."""
-    [on] = taught_on(model, trial.tests)
-    settled = on[ALONE // HOP : RUN_HOPS]
-    late = (np.flatnonzero(on).max(initial=RUN_HOPS) + 1 - RUN_HOPS) * HOP_SECONDS
-    return bool(settled.all()), float(settled.mean()), float(late)
+def run_figures(model: SoundModel, trial: Trial) -> list[float]:
+    """Whether it was one run, its share of the time, and whether it ended soon in each test."""
+    tests = taught_on(model, trial.tests)
+    settled = tests[0][ALONE // HOP : RUN_HOPS]
+    late = [on[PROMPT_HOPS - AFTER // HOP :].any() for on in tests]
+    return [float(settled.all()), settled.mean(), *np.logical_not(late)]
 
 
 def recall(model: SoundModel, trial: Trial) -> float:
@@ -159,9 +156,7 @@ def summary(
     others: Sequence[Sequence[Passage]],
 ) -> list[str]:
     models = [teach(each) for each in machines]
-    whole, share, late = np.transpose(list(map(run_figures, models, machines)))
-    cells = [f"{whole.sum():.0f} of {len(whole)}", f"{share.mean():.0%}"]
-    cells.append(f"{np.count_nonzero(late <= 15)} of {len(late)}")
+    cells = [f"{each:.0%}" for each in np.mean(list(map(run_figures, models, machines)), axis=0)]
     cells += [f"{np.mean([alerts_per_hour(m, each) for m in models]):.1f}" for each in others]
     models = [teach(each) for each in kinds]
     cells.append(f"{np.mean(list(map(recall, models, kinds))):.0%}")
@@ -178,7 +173,8 @@ def main(corpus: Path) -> None:
         for kind in ("talk", "music", "quiet")
     }
     alerts = [f"  false alerts an hour on {kind}" for kind in others]
-    names = ["", "appliances: one run", "  time on", "  off within 15 s", *alerts]
+    ends = [f"  off within 15 s, {then}" for then in ("under television", "in quiet")]
+    names = ["", f"{len(machines)} appliances: one run", "  time on", *ends, *alerts]
     columns = [[*names, "events: recall", *alerts]]
     for name, teach in (("train-sounds", from_files), ("page", from_the_page)):
         columns.append([name, *summary(partial(teach, base), machines, kinds, [*others.values()])])

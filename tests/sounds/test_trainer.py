@@ -139,6 +139,8 @@ def test_a_correction_of_a_taught_sound_outweighs_its_likeness(shipped, bank):
     assert times_on(model, "pump", pump(12, 1))
 
 
-def test_half_a_second_is_learnt_but_given_no_accuracy(shipped, bank):
-    _, report, _ = teach_sounds(shipped, [stretch("gong", gong(1)[8_000:])], bank)
+def test_half_a_second_with_no_other_audio_is_learnt_but_given_no_accuracy(shipped, bank):
+    stroke = stretch("gong", gong(1)[8_000:])
+    alone = stroke._replace(room_embedding=stroke.embedding[:0], room_level_dbfs=np.zeros(0))
+    _, report, _ = teach_sounds(shipped, [alone], bank)
     assert report["gong"]["accuracy"] is None

@@ -20,6 +20,7 @@ from edgeasc_export.sounds.passages import BACKGROUND
 from edgeasc_export.sounds.training import respelt, train_sounds
 
 MOST_LABELS = 100
+LOW_RECALL = 0.7
 
 
 @click.command()
@@ -57,18 +58,20 @@ def command(data: Path, output: Path, overwrite: bool, seed: int) -> None:
 
 
 def _results(model: SoundModel, outcomes: Mapping[str, Outcome]) -> str:
-    rows = [["sound", "threshold", "hold", "recall", "false alerts: yours", "stock"]]
+    rows = [
+        ["sound", "threshold", "hold", "recall", "in yours", "in talk, music", "in other sounds"]
+    ]
     for sound in model.sounds:
         if result := outcomes.get(sound.label):
-            own = f"{result.false_alerts} in {duration_text(result.other_seconds)}"
+            own, stock = result.in_own, (result.in_talk_and_music, result.in_other_sounds)
             rows.append(
                 [
                     sound.label,
                     f"{sound.threshold:.2f}",
                     f"{sound.hold_seconds:g} s",
                     "-" if result.recall is None else f"{result.recall:.0%}",
-                    own if result.other_seconds else "-",
-                    f"{result.bank_alerts} of {result.bank_excerpts}",
+                    f"{own.starts} in {duration_text(own.seconds)}" if own.passages else "-",
+                    *(f"{each.starts} of {each.passages}" for each in stock),
                 ]
             )
     return table(rows)
@@ -79,12 +82,14 @@ def _advice(recordings: Sequence[Recording], outcomes: Mapping[str, Outcome]) ->
     for each in recordings:
         groups[each.label].add(each.group)
     lines = [
-        "These come from recordings that were held out: yours, and the stock of talk, music "
-        "and other sounds."
+        "All figures are from audio that was held out. The last three columns count false alerts:",
+        "in your other recordings, and in built-in excerpts of a few seconds each.",
     ]
     for label, result in outcomes.items():
         if result.recall is None:
             lines.append(f"{label} has too few examples to be tested: add some more.")
+        elif result.recall < LOW_RECALL:
+            lines.append(f"{label} is often missed: add examples in which it is the loudest sound.")
         elif len(groups[label]) == 1:
             lines.append(
                 f"{label} was tested on other parts of the same recording, which flatters it: "

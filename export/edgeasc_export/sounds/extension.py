@@ -16,7 +16,6 @@ from edgeasc_export.bank import Bank
 from edgeasc_export.sounds.additions import Additions, export_additions
 from edgeasc_export.sounds.detectors import fit_veto
 from edgeasc_export.sounds.lessons import (
-    ALWAYS_LEARNT,
     CORRECTION,
     COVERS,
     FOLDS,
@@ -32,7 +31,7 @@ from edgeasc_export.sounds.tuning import Limit, averaging, switch, tune
 # The bank's household sounds and places may hold the very sound, and so may a user's others.
 START = Limit(
     tolerated={
-        **dict.fromkeys((*COVERS, "hiss"), 0.0),
+        **dict.fromkeys((*COVERS, "hiss", CORRECTION), 0.0),
         **dict.fromkeys(("household", "place", "tones"), 0.02),
         **dict.fromkeys((RECORDED, MIXED), 0.05),
     },
@@ -41,7 +40,9 @@ START = Limit(
     margin=0.5,
 )
 SUSTAIN = Limit(
-    tolerated={**dict.fromkeys((*COVERS, "hiss"), 0.03), RECORDED: 0.1}, lowest=0.06, highest=0.4
+    tolerated={**dict.fromkeys((*COVERS, "hiss"), 0.03), RECORDED: 0.1, CORRECTION: 0.0},
+    lowest=0.06,
+    highest=0.4,
 )
 # From this probability, the model is taken to hear a sound in a hop.
 HEARD = 0.3
@@ -174,7 +175,7 @@ def _tune_and_test(
     scores = [each for each, _ in switch(sounds, probabilities)]
 
     def tuned_on(chosen: Flags) -> tuple[Sound, ...]:
-        members = np.flatnonzero(chosen & (lessons.folds != ALWAYS_LEARNT)).tolist()
+        members = np.flatnonzero(chosen).tolist()
         seen = [passages[i] for i in members], [scores[i] for i in members]
         return tune(sounds, *seen, start=START, sustain=SUSTAIN)
 

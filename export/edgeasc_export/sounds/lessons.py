@@ -83,11 +83,11 @@ class Lessons:
         return self._embedding[hops[np.argsort(keys)[:count]]]
 
     def held_out(self, label: str, rng: Generator) -> Floats:
-        """The probability in each hop of all passages, by a detector fitted without its fold."""
+        """Each hop's probability, by a detector that was fitted without its fold, if it has one."""
         sounding = np.concatenate([each.sounding for each in self.passages])
         heard = np.zeros(len(self._embedding), np.float32)
         for fold in range(FOLDS):
-            tested = self._hop_folds == fold
+            tested = np.isin(self._hop_folds, (fold, ALWAYS_LEARNT))
             heard[tested] = self.fit(label, rng, fold).predict_proba(self._embedding[tested])[:, 1]
         probabilities = np.zeros(len(sounding), np.float32)
         probabilities[sounding] = heard

@@ -1,14 +1,23 @@
 """How a user's sounds did on passages that neither their detectors nor their thresholds saw."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 from edgeasc.timing import HOP_SECONDS
-from edgeasc_export.sounds.lessons import OWN_KINDS, RECORDED, Lessons
+from edgeasc_export.sounds.lessons import COVERS, OWN_KINDS, RECORDED, Lessons
 from edgeasc_export.sounds.passages import Flags, run_lengths
 
 LEAST_CONFUSION = 0.1
+
+
+class Alerts(NamedTuple):
+    """In passages without the sound."""
+
+    starts: int
+    passages: int
+    seconds: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,37 +26,36 @@ class Outcome:
     """The share of its pieces, of up to 10 s, that turned it on. None with too few to test on."""
     confused_with: dict[str, float]
     """The share of them that turned each other sound on."""
-    false_alerts: int
-    other_seconds: float
-    """The length of the user's pieces without the sound, in which those came."""
-    bank_alerts: int
-    bank_excerpts: int
-    """How many excerpts of talk, music and other sounds the bank has, of which those set it off."""
+    in_own: Alerts
+    in_talk_and_music: Alerts
+    in_other_sounds: Alerts
+    """These two are in the bank, whose hops are not consecutive: their `seconds` mean little."""
 
 
 def outcome(label: str, lessons: Lessons, labels: Sequence[str], on: Sequence[Flags]) -> Outcome:
     """`on` says, for each of the lessons' passages, which of `labels` are on: (hops, labels)."""
-    passages, column = lessons.passages, labels.index(label)
-    recorded = [index for index, each in enumerate(passages) if each.kind == RECORDED]
-    holding = [index for index in recorded if passages[index].holds(label)]
-    lacking = [index for index in recorded if passages[index].lacks(label)]
-    banked = [
-        i for i, each in enumerate(passages) if each.kind not in OWN_KINDS and each.lacks(label)
-    ]
+    results, column = list(zip(lessons.passages, on, strict=True)), labels.index(label)
+
+    def alerts(kinds: Collection[str]) -> Alerts:
+        lacking = [flags[:, column] for x, flags in results if x.kind in kinds and x.lacks(label)]
+        starts = sum(len(run_lengths(each)) for each in lacking if each.any())
+        return Alerts(starts, len(lacking), sum(map(len, lacking)) * HOP_SECONDS)
+
+    holding = [(x, flags) for x, flags in results if x.kind == RECORDED and x.holds(label)]
     shares = {
-        other: fmean(on[i][:, place].any() and passages[i].lacks(other) for i in holding)
+        other: fmean(flags[:, place].any() and x.lacks(other) for x, flags in holding)
         for place, other in enumerate(labels)
     }
-    recall = fmean(on[index][:, column].any() for index in holding)
     return Outcome(
-        recall=recall if lessons.can_test(label) else None,
+        recall=fmean(flags[:, column].any() for _, flags in holding)
+        if lessons.can_test(label)
+        else None,
         confused_with={
             other: share
             for other, share in sorted(shares.items(), key=lambda each: -each[1])
             if share >= LEAST_CONFUSION
         },
-        false_alerts=sum(len(run_lengths(on[index][:, column])) for index in lacking),
-        other_seconds=sum(len(passages[index]) for index in lacking) * HOP_SECONDS,
-        bank_alerts=sum(bool(on[index][:, column].any()) for index in banked),
-        bank_excerpts=len(banked),
+        in_own=alerts([RECORDED]),
+        in_talk_and_music=alerts(COVERS),
+        in_other_sounds=alerts({x.kind for x in lessons.passages} - {*OWN_KINDS, *COVERS}),
     )

@@ -35,7 +35,8 @@ def teach_sounds(
     for each, whole in zip(named, wholes, strict=True):
         by_label[each.label].append(whole)
     passages = [piece for own in by_label.values() for *_, piece in pieces(own)]
-    passages += [_room(named, wholes)] if named else []
+    if any(len(each.room_embedding) for each in named):
+        passages.append(_room(named, wholes))
     model, outcomes = add_sounds(base, passages, bank, mistakes=mistakes, progress=progress)
     notes = [
         f"{label} has one example, so its accuracy is from other parts of that: add a second one."
@@ -62,7 +63,7 @@ def _room(stretches: Sequence[Stretch], wholes: Sequence[Passage]) -> Passage:
     step = len(embedding) // MOST_ROOM_HOPS + 1
     embedding, level_db = embedding[::step], level_db[::step]
     marks = {}
-    for label in {each.label for each in stretches} - {BACKGROUND} if len(embedding) else ():
+    for label in {each.label for each in stretches} - {BACKGROUND}:
         own = [
             (each, whole.marks[label] == PRESENT)
             for each, whole in zip(stretches, wholes, strict=True)
@@ -76,9 +77,9 @@ def _room(stretches: Sequence[Stretch], wholes: Sequence[Passage]) -> Passage:
 
 
 def _report(outcome: Outcome) -> dict[str, Any]:
-    hours = outcome.other_seconds / 3600
+    hours = outcome.in_own.seconds / 3600
     return {
         "accuracy": outcome.recall,
         "confused_with": outcome.confused_with,
-        "false_alerts_per_hour": outcome.false_alerts / hours if hours else None,
+        "false_alerts_per_hour": outcome.in_own.starts / hours if hours else None,
     }

@@ -1,8 +1,7 @@
 """Mixtures of the corpus's sounds in rooms: alone, and under talk, music and each other."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +29,7 @@ from export.recipes.sounds.labels import (
     doubts_about,
     sound_of,
 )
+from export.recipes.soundscapes import audio_of
 
 HOPS = 22
 LENGTH = HOPS * HOP
@@ -65,7 +65,6 @@ class Mixer:
         self, recordings: Sequence[Recording], rooms: Sequence[Recording], rng: Generator
     ) -> None:
         self._rng = rng
-        self._read: Callable[[Recording], Floats] = cache(read_trimmed)
         self._installation = augment.Installation([each.read(RATE) for each in rooms], 0.75)
         self._by_label: dict[str, list[Recording]] = defaultdict(list)
         for each in recordings:
@@ -118,7 +117,7 @@ class Mixer:
         rng, recordings = self._rng, self._by_label[label]
         sizes = Counter(each.group for each in recordings)
         weights = np.array([sizes[each.group] ** -0.6 for each in recordings])
-        samples = self._read(recordings[rng.choice(len(weights), p=weights / weights.sum())])
+        samples = audio_of(recordings[rng.choice(len(weights), p=weights / weights.sum())])
         if rng.random() < 0.7:
             most = 1.35 if label == "music" else 1.18
             part = excerpt(samples, min(len(samples), int(most * LENGTH)), rng, loop=False)
@@ -136,10 +135,3 @@ def _joint_marks(layers: Sequence[tuple[Layer, float]]) -> dict[str, Marks]:
             possible = (earlier != ABSENT) | (marks != ABSENT)
             joint[label] = np.select([present, possible], [PRESENT, UNSURE], ABSENT).astype(np.int8)
     return joint
-
-
-def read_trimmed(recording: Recording) -> Floats:
-    """Without the digital silence that pads many clips."""
-    samples = recording.read(RATE)
-    loud = np.flatnonzero(np.abs(samples) >= np.abs(samples).max() / 1000)
-    return samples[loud[0] : loud[-1] + 1]
