@@ -55,7 +55,7 @@ def command(
     from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
     from edgeasc.daemon.pipeline import Pipeline
     from edgeasc.daemon.recording import WavRecorder
-    from edgeasc.daemon.signals import on_stop
+    from edgeasc.daemon.signals import UNWINDING_SECONDS, on_stop
 
     options = _one_input(ctx, given)
     folder, source = _label_folder(into, label), source_from(options)
@@ -64,7 +64,7 @@ def command(
     factory = EngineFactory.load(EngineSettings())
     pipeline = Pipeline(source, factory, channel=options["channel"], tap=recorder.push)
     pipeline.sinks.add(_Progress(recorder, pipeline.stop))
-    on_stop(pipeline.stop)
+    on_stop(pipeline.stop, UNWINDING_SECONDS)  # A slow card must not cost the file its header.
     pipeline.run()
 
 

@@ -1,5 +1,6 @@
 """Ending on a signal: with a clean-up, but within a limit of time."""
 
+import atexit
 import os
 import signal
 import sys
@@ -35,6 +36,8 @@ def stop_now() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
+# As Python ends, it gives up its handlers, and the limit would then kill it.
+@atexit.register
 def take_time() -> None:
     """Lift the limit for work that is worth waiting for. Another signal sets it again."""
     signal.setitimer(signal.ITIMER_REAL, 0)

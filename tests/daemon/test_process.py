@@ -127,6 +127,20 @@ edgeasc.cli.main()
     assert not list(tmp_path.iterdir())
 
 
+def test_a_slow_exit_after_a_stop_still_succeeds():
+    script = """
+import time
+from edgeasc.daemon import signals
+class Slow:
+    def __del__(self, sleep=time.sleep):
+        sleep(1)
+slow = Slow()
+signals.on_stop(lambda: None, 0.5)
+signals.stop_now()
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
 def test_sighup_keeps_the_old_model_for_a_bad_file_and_takes_a_good_one(talking, watch, tmp_path):
     path = Path(shutil.copy(SHIPPED / "scenes.easc", tmp_path))
     listen = watch("listen", "--model", path, env=talking)
