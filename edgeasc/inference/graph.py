@@ -100,8 +100,7 @@ def _register_capped_allocator() -> None:
             0,
             onnxruntime.OrtMemType.DEFAULT,
         ),
-        # Strategy 1 grows by what is asked for, not by powers of two.
-        onnxruntime.OrtArenaCfg({"max_mem": MAX_WORKING_BYTES, "arena_extend_strategy": 1}),
+        onnxruntime.OrtArenaCfg({"max_mem": MAX_WORKING_BYTES}),
     )
 
 
@@ -112,7 +111,7 @@ def open_session(onnx: bytes, *, capped: bool = False) -> onnxruntime.InferenceS
     """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.enable_cpu_mem_arena = False
     options.log_severity_level = 4
     # A graph may name files that hold its weights. None can lie under the null device.
     options.add_session_config_entry(

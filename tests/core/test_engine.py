@@ -1,5 +1,7 @@
+import subprocess
+import sys
 import tracemalloc
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from operator import attrgetter
 
 import numpy as np
@@ -234,6 +236,23 @@ def test_memory_stays_flat():
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[-1] - held[1] < 20_000
+
+
+GROWING_BLOCKS = """
+import numpy as np
+from edgeasc import Engine
+from edgeasc.cli.costs import peak_mib
+engine, audio = Engine(), np.sin(np.arange(160_000, dtype=np.float32) ** 2)
+engine.push(audio[:12_000])
+before = peak_mib()
+for hops in range(1, 41):
+    engine.push(audio[: 4000 * hops])
+print(peak_mib() - before)
+"""
+
+
+def test_blocks_of_many_sizes_share_their_working_memory():
+    assert float(subprocess.check_output([sys.executable, "-c", GROWING_BLOCKS])) < 40
 
 
 @pytest.mark.parametrize(
