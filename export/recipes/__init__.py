@@ -1,0 +1,1 @@
+"""The maintainers' recipes for the shipped models, run from the checkout."""
