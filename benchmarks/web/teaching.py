@@ -7,6 +7,7 @@ import argparse
 import resource
 import time
 from contextlib import closing, suppress
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,10 +20,12 @@ from edgeasc.cli.costs import processor
 from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.engine import Engine
 from edgeasc.teaching.steps import KINDS, Kind
+from edgeasc_export.augment import convolve
 from export.recipes import corpus
 
 CORRECTED_SECONDS, LATER_SECONDS = 20, 20
 SETTLE_HOPS = 20
+ROOMS = 5
 LABELS, LABEL_SECONDS = 10, 360
 
 
@@ -31,28 +34,26 @@ def share_right(engine: Engine, label: str, audio: Floats) -> float:
     return float(np.mean([each.scene == label for each in engine.push(audio)[SETTLE_HOPS:]]))
 
 
-def corrections(places: list[tuple[str, Floats]], folder: Path) -> None:
-    """Correct the start of each place that is named wrongly, and then score what follows it."""
+def correct(places: list[tuple[str, Floats]], folder: Path) -> list[tuple[bool, float, float]]:
+    """Correct the start of each place that is named wrongly, and then score what follows it.
+
+    For each place: whether it was corrected, and the share right without and with corrections.
+    """
     cut, shipped = CORRECTED_SECONDS * RATE, Engine()
     wrong = [share_right(shipped, label, audio[:cut]) < 0.5 for label, audio in places]
-    with closing(open_room(folder, ago=3000)) as room:
-        for (label, audio), is_wrong in zip(places, wrong, strict=True):
-            if is_wrong:
-                start = room.now
-                room.play(audio[:cut])
-                room.teaching.teach("scene", label, start, room.now)
+    with closing(open_room(folder, ago=len(places) * CORRECTED_SECONDS)) as room:
+        for label, audio in compress(places, wrong):
+            start = room.now
+            room.play(audio[:cut])
+            room.teaching.teach("scene", label, start, room.now)
         room.await_training()
         assert not room.teaching.retraining.problems, room.teaching.retraining.problems
         taught = Engine(room.model)
-    for name, wanted in (("corrected", True), ("other", False)):
-        chosen = [
-            place for place, is_wrong in zip(places, wrong, strict=True) if is_wrong == wanted
-        ]
-        before, after = (
-            np.mean([share_right(engine, label, audio[cut:]) for label, audio in chosen])
-            for engine in (shipped, taught)
-        )
-        print(f"{len(chosen)} {name} places, later audio: {before:.0%} right, then {after:.0%}")
+    before, after = (
+        [share_right(engine, label, audio[cut:]) for label, audio in places]
+        for engine in (shipped, taught)
+    )
+    return list(zip(wrong, before, after, strict=True))
 
 
 def cost(places: list[tuple[str, Floats]], folder: Path, kind: Kind) -> None:
@@ -99,13 +100,22 @@ def child_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    groups = {each.group: each for each in corpus.unseen(parser.parse_args().corpus, "places")}
+    root = parser.parse_args().corpus
+    groups = {each.group: each for each in corpus.unseen(root, "places")}
     length = (CORRECTED_SECONDS + LATER_SECONDS) * RATE
     heard = ((each.label, each.read(RATE)[:length]) for each in groups.values())
     places = [(label, audio) for label, audio in heard if len(audio) == length]
     print(processor())
     with TemporaryDirectory() as folder:
-        corrections(places, Path(folder, "corrections"))
+        rows = []
+        for number, room in enumerate(corpus.unseen(root, "rooms")[:ROOMS]):
+            response = room.read(RATE)
+            indoors = [(label, convolve(audio, response)) for label, audio in places]
+            rows += correct(indoors, Path(folder, str(number)))
+        for name, wanted in (("corrected", True), ("other", False)):
+            shares = [row[1:] for row in rows if row[0] == wanted]
+            before, after = np.mean(shares, axis=0)
+            print(f"{len(shares)} {name} places, later audio: {before:.0%} right, then {after:.0%}")
         for kind in KINDS:
             cost(places, Path(folder, kind), kind)
 
