@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
+from edgeasc_export.augment import convolve
 
 from benchmarks.web.room import RATE, Room
 from edgeasc.arrays import Floats
@@ -20,7 +21,6 @@ from edgeasc.cli.costs import processor
 from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
 from edgeasc.engine import Engine
 from edgeasc.teaching.steps import KINDS, Kind
-from edgeasc_export.augment import convolve
 from export.recipes import corpus
 
 CORRECTED_SECONDS, LATER_SECONDS = 20, 20

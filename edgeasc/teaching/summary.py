@@ -10,7 +10,11 @@ from edgeasc.teaching.steps import KINDS, Step, TaughtExample
 
 
 def brief(teaching: Teaching) -> dict[str, Any]:
-    return {"revision": teaching.retraining.revision, "training": teaching.retraining.progress}
+    """`label_order` only grows at its end, so a new label takes no other's colour on the page."""
+    retraining, examples = teaching.retraining, teaching.store.taught.examples.values()
+    answer = {"revision": retraining.revision, "training": retraining.progress}
+    own = [label for plan in map(retraining.plan, KINDS) if plan for label in plan.base.labels]
+    return answer | {"label_order": [*dict.fromkeys([*own, *(each.label for each in examples)])]}
 
 
 def summary(teaching: Teaching) -> dict[str, Any]:

@@ -9,9 +9,9 @@ const STEPS = Array.from({ length: 12 }, (_, step) => 30 + 19 * step);
 
 const channels = (colour) => [colour >> 16, (colour >> 8) & 255, colour & 255];
 const brightness = ([red, green, blue]) => 0.3 * red + 0.59 * green + 0.11 * blue;
-// Those that show on both the light page and the dark one.
+// Those that show on both the light page and the dark one, without glaring.
 const candidates = STEPS.flatMap((red) => STEPS.flatMap((green) => STEPS.map((blue) => [red, green, blue])))
-  .filter((rgb) => brightness(rgb) > 80 && brightness(rgb) < 195)
+  .filter((rgb) => brightness(rgb) > 80 && brightness(rgb) < 195 && Math.max(...rgb) - Math.min(...rgb) < 160)
   .map((rgb) => ({ rgb, distance: Infinity }));
 const colours = new Map();
 

@@ -31,7 +31,7 @@ function showSpeaking(speaking) {
 function showModels(state) {
   if (models === JSON.stringify([state.tree, state.sounds])) return;
   models = JSON.stringify([state.tree, state.sounds]);
-  [...state.labels, ...state.sounds].forEach(colourOf);
+  [...(state.teaching?.label_order ?? []), ...state.labels, ...state.sounds].forEach(colourOf);
   scenes = new Scores(byId("scores"), [state.tree].flat(Infinity), 12);
   sounds = new Scores(byId("sounds"), state.sounds, 18);
   tree = new Tree(state.tree);
