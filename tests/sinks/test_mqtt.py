@@ -13,10 +13,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sinks.rigs import AWKWARD, DEMO, FakeStream, Script, eventually, model_of, running
-from support import events, program, refusal, run
+from support import ROOT, events, program, refusal, run
 
 from benchmarks.sinks.rigs import LOOPBACK, Mosquitto, Subscriber, free_port
 from edgeasc.cli.sink_options import open_sinks
+from edgeasc.engine import Engine
 from edgeasc.errors import EdgeascError
 from edgeasc.sinks.mqtt import publisher
 from edgeasc.sinks.mqtt.broker import parse_broker
@@ -100,6 +101,17 @@ def test_discovery_keeps_to_home_assistants_rules():
         if "options" in component:
             assert component["device_class"] == "enum"
             assert not {"state_class", "unit_of_measurement"} & set(component)
+
+
+def test_every_entity_in_the_manuals_automations_is_announced():
+    sounds = (*Engine().sounds, "washer")
+    announced = {
+        f"{component['p']}.living_room_{component['name'].lower().replace(' ', '_')}"
+        for component in discovery(HALL, (), sounds)["cmps"].values()
+    }
+    manual = (ROOT / "docs" / "home-assistant.md").read_text("utf-8")
+    used = set(re.findall(r"\w*sensor\.living_room_\w+", manual))
+    assert len(used) == 8 and used <= announced
 
 
 def test_ids_are_safe_in_topics_and_differ_by_name_or_input():
