@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
@@ -43,7 +44,10 @@ def cached(folder: Path | None, key: object, compute: Callable[[], Result]) -> R
     if folder is None:
         return compute()
     stored = joblib.Memory(folder, verbose=0).cache(_result, ignore=["compute"])
-    return stored((_code_digest(), key), compute)
+    with warnings.catch_warnings():
+        # On a busy machine, joblib blames its own slowness on the arguments.
+        warnings.filterwarnings("ignore", "Persisting input arguments")
+        return stored(joblib.hash((_code_digest(), key)), compute)
 
 
 def trim(folder: Path | None) -> None:

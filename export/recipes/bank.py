@@ -27,7 +27,7 @@ LENGTH = 7 * RATE
 # The encoder's first hops are left out, since a stream is past them.
 SKIPPED_HOPS = 4
 TALK, MUSIC, SONG, TELEVISION, PLACES, SYNTHETIC = 260, 110, 20, 110, 200, 50
-PER_EVENT, PER_SHIPPED_SOUND, WAKE_WORDS = 7, 12, 30
+PER_EVENT, PER_SHIPPED_SOUND = 7, 12
 SHIPPED_SOUNDS = (
     *("clock_alarm", "baby_cry", "cat", "coughing", "dog", "glass_breaking", "door_wood_knock"),
     *("running_water", "siren", "snoring", "vacuum_cleaner"),
@@ -74,8 +74,6 @@ def excerpts(corpus: Path, rng: Generator) -> Iterator[Excerpt]:
         listed = sounds.named(label)
         count = PER_SHIPPED_SOUND if label in SHIPPED_SOUNDS else min(PER_EVENT, 2 * len(listed))
         yield from recorded("household", listed, count)
-    unlabelled = [each for each in seen(corpus, "everyday") if each.label == "unlabelled"]
-    yield from recorded("household", unlabelled, WAKE_WORDS)
     for number in range(SYNTHETIC):
         yield "hiss", "hiss", f"hiss-{number}", augment.hiss(LENGTH, rng)
         yield "tones", "tones", f"tones-{number}", augment.tones(LENGTH, rng)

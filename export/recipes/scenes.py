@@ -94,9 +94,17 @@ def _added(sounds: Soundscapes, rng: Generator) -> Iterator[tuple[str, str, Floa
                 yield scene, label, sound
     for number in range(MADE):
         yield "cafe", f"babble-{number % 2}", sounds.babble(CLIP, rng)
-        yield "home", f"quiet-{number % 2}", augment.hiss(CLIP, rng)
-        talk = sounds.conversation(CLIP, rng)
-        yield "home", f"talk-{number % 2}", sounds.indoors(talk, rng, snr_db=(3, 30))
+        yield "home", f"quiet-{number % 2}", sounds.room_tone(CLIP, rng)
+        fidgeting = sounds.indoors(sounds.fidgeting(CLIP, rng), rng, snr_db=(-12, 12))
+        yield "home", f"fidgeting-{number % 2}", fidgeting
+        talk = sounds.indoors(sounds.conversation(CLIP, rng), rng, snr_db=(0, 30))
+        yield "home", f"talk-{number % 2}", talk
+        talk = np.roll(
+            sounds.conversation(CLIP, rng) * (np.arange(CLIP) < rng.uniform(0.2, 1) * CLIP),
+            rng.integers(CLIP),
+        )
+        meeting = augment.add_noise(talk, sounds.fidgeting(CLIP, rng), snr_db=rng.uniform(5, 25))
+        yield "home", f"meeting-{number % 2}", sounds.indoors(meeting, rng, snr_db=(-5, 15))
 
 
 def added_examples(sounds: Soundscapes, recipe: Profile) -> list[Example]:

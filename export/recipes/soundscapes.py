@@ -73,8 +73,21 @@ class Soundscapes:
 
     def room_tone(self, length: int, rng: Generator) -> Floats:
         """A quiet room's own noise, or its microphone's."""
-        recorded = self.named("room_tone", "fan", "air_conditioner")
-        return in_turn(recorded, length, rng) if rng.random() < 0.3 else augment.hiss(length, rng)
+        kind = rng.choice(["recorded", "hiss", "ventilation"], p=[0.25, 0.4, 0.35])
+        if kind == "recorded":
+            return in_turn(self.named("room_tone", "fan", "air_conditioner"), length, rng)
+        hiss = augment.hiss(length, rng)
+        if kind == "hiss":
+            return hiss
+        rumble = augment.coloured_noise(length, rng, exponent=rng.uniform(1.8, 4))
+        rumble = augment.equalise(rumble, RATE, rng, low_hz=rng.uniform(15, 120))
+        return augment.add_noise(rumble, hiss, snr_db=rng.uniform(8, 35))
+
+    def fidgeting(self, length: int, rng: Generator) -> Floats:
+        """The small sounds of people in a room, now and then."""
+        small = ("book", "drawer", "footsteps", "keyboard_typing", "mouse_click", "breathing")
+        sound = in_turn(self.named(*small, "coughing", "laughing"), length, rng, pause=2)
+        return np.roll(sound, rng.integers(length))
 
     def indoors(self, sound: Floats, rng: Generator, *, snr_db: tuple[float, float]) -> Floats:
         """In a room, over its tone."""

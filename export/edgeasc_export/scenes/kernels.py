@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics.pairwise import additive_chi2_kernel, euclidean_distances
+from sklearn.utils import gen_batches
 
 KERNELS = ("linear", "chi2", "intersection", "rbf", "fusion")
 EXPONENTIAL = ("rbf", "fusion")
@@ -18,6 +19,8 @@ MAX_SCALING_SAMPLES = 500
 # Scaling up a block that tells the samples apart by less would only magnify rounding.
 MIN_DISTANCE = 1e-2
 DEVIATION_FLOOR = 0.15
+# Few enough that the temporaries are small beside the kernel matrix.
+ROWS_AT_ONCE = 256
 
 Kind = Literal["likelihoods", "signed", "deviations", "embedding"]
 Matrix = NDArray[np.float64]
@@ -117,7 +120,9 @@ class Term:
 def total(terms: Sequence[Term], A: Matrix, B: Matrix) -> Matrix:
     result = np.zeros((len(A), len(B)))
     for term in terms:
-        result += term.factor * compare(term.measure, term.points(A), term.points(B))
+        a, b = term.points(A), term.points(B)
+        for rows in gen_batches(len(A), ROWS_AT_ONCE):
+            result[rows] += term.factor * compare(term.measure, a[rows], b)
     return result
 
 
@@ -138,7 +143,10 @@ class Kernel:
         return self.name in EXPONENTIAL
 
     def finish(self, summed: Matrix) -> Matrix:
-        return np.exp(self.gamma * summed) if self.exponential else summed
+        if not self.exponential:
+            return summed
+        scaled = self.gamma * summed
+        return np.exp(scaled, out=scaled)
 
     def places(self, X: Matrix) -> Matrix:
         """Points whose Euclidean distances are about the kernel's."""

@@ -24,7 +24,7 @@ EXCERPT_STRIDE = 4
 EXCERPT_HOPS = 5 * HOPS_PER_SECOND
 # The base's excerpts within this squared distance of what is taught give way to it.
 OVERRULED = 0.4
-MAX_POOLS = 2_000
+MAX_POOLS = 1_600
 
 Report = dict[str, dict[str, Any]]
 
