@@ -24,6 +24,8 @@ EXCERPT_STRIDE = 4
 EXCERPT_HOPS = 5 * HOPS_PER_SECOND
 # The base's excerpts within this squared distance of what is taught give way to it.
 OVERRULED = 0.4
+# In its own room, a scene that was taught there is likelier than one that was not.
+TAUGHT_LOG_ODDS = 1.5
 MAX_POOLS = 1_600
 
 Report = dict[str, dict[str, Any]]
@@ -64,13 +66,17 @@ def extend_model(
     ]
     profile = replace(edge(encoder, world), pool_seconds=base.pool_seconds, max_pools=MAX_POOLS)
     fitted = fit_scenes([*examples, *_base_examples(view, kept, examples)], profile, seed=seed)
+    own = {label for label, _ in taught}
+    calibration = fitted.svm.calibration_
+    offsets = calibration.offsets + TAUGHT_LOG_ODDS * np.isin(fitted.labels, list(own))
+    fitted.svm.calibration_ = replace(calibration, offsets=offsets)
     model = replace(
         export_model(fitted),
         unknown_threshold=base.unknown_threshold,
         steadying=base.steadying,
         silence_dbfs=base.silence_dbfs,
     )
-    return model, _report(fitted, {label for label, _ in taught})
+    return model, _report(fitted, own)
 
 
 def _features(view: View, rows: Floats) -> Features:
