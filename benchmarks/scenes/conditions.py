@@ -33,7 +33,7 @@ def buzz(sound: np.ndarray, _: Generator) -> np.ndarray:
 
 
 def in_room(responses: Sequence[np.ndarray], sound: np.ndarray, rng: Generator) -> np.ndarray:
-    heard = signal.fftconvolve(sound, responses[rng.integers(len(responses))])[: len(sound)]
+    heard = signal.fftconvolve(sound, responses[int(rng.integers(len(responses)))])[: len(sound)]
     return like(heard, sound, 0)
 
 

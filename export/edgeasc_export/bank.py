@@ -66,8 +66,10 @@ class Bank:
         return normalize((means - centre) * scale)
 
     def joined(self, other: "Bank") -> "Bank":
-        both = {name: np.concatenate((vars(self)[name], vars(other)[name])) for name in _ARRAYS}
-        return replace(self, **both)
+        pairs = {name: (vars(self)[name], vars(other)[name]) for name in _ARRAYS}
+        return Bank(
+            digest=self.digest, **{name: np.concatenate(two) for name, two in pairs.items()}
+        )
 
     def only(self, chosen: NDArray[np.bool_]) -> "Bank":
         return replace(self, **{name: vars(self)[name][chosen] for name in _ARRAYS})
@@ -79,8 +81,9 @@ class Bank:
         codes = np.rint(self.embeddings / steps).astype(np.int32)
         # Differences from hop to hop are small, and alike within a column: both pack better.
         changes = np.diff(codes, axis=1, prepend=0).T
+        file = io.BytesIO()
         np.savez_compressed(
-            file := io.BytesIO(),
+            file,
             digest=self.digest,
             steps=steps,
             changes=np.ascontiguousarray(changes, np.min_scalar_type(-1 - np.abs(changes).max())),

@@ -109,7 +109,10 @@ def _added(sounds: Soundscapes, rng: Generator) -> Iterator[tuple[str, str, Floa
 
 def added_examples(sounds: Soundscapes, recipe: Profile) -> list[Example]:
     added = tqdm(_added(sounds, np.random.default_rng(0)), "Added", disable=None)
-    return [_example(*each, recipe, seed, 1) for seed, each in enumerate(added)]
+    return [
+        _example(scene, group, audio, recipe, seed, 1)
+        for seed, (scene, group, audio) in enumerate(added)
+    ]
 
 
 def train(corpus: Path, keep: Callable[[str], bool] = lambda group: True) -> SceneModel:

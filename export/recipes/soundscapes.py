@@ -27,7 +27,7 @@ def audio_of(recording: Recording) -> Floats:
 
 
 def pick(recordings: Sequence[Recording], rng: Generator) -> Recording:
-    return recordings[rng.integers(len(recordings))]
+    return recordings[int(rng.integers(len(recordings)))]
 
 
 def in_turn(

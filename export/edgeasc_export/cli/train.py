@@ -72,9 +72,9 @@ def command(data: Path, output: Path, overwrite: bool, **options: Any) -> None:
 
 
 def _results(examples: Sequence[Example], fitted: FittedScenes) -> str:
-    files = Counter(each.label for each in examples)
+    counts = Counter(each.label for each in examples)
     seconds = sounding_seconds(examples)
-    rows = [["label", "files", "sound", "right"]]
+    rows = [["label", "recordings", "sound", "right"]]
     for label, recall in zip(fitted.labels, fitted.recalls, strict=True):
-        rows.append([label, str(files[label]), f"{seconds[label]:.0f} s", f"{recall:.0%}"])
+        rows.append([label, str(counts[label]), f"{seconds[label]:.0f} s", f"{recall:.0%}"])
     return table(rows)

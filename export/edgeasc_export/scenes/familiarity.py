@@ -85,21 +85,20 @@ class Familiarity:
             solution[used] = np.linalg.solve(normal, weighted[:, : len(points)] @ targets)
             return solution
 
-        outputs = np.empty_like(targets)
+        outputs = np.empty(targets.shape)
         for fold in np.unique(folds).tolist():
             held_out = bank.directions(summaries[folds == fold][:, columns])
             outputs[folds == fold] = self._similarities(held_out) @ solve(fold)
         best = outputs.max(axis=1)
-        lows = [np.quantile(best[full & own], DOUBTED_SHARE) for own in targets.T.astype(bool)]
+        lows = [np.quantile(best[full & its], DOUBTED_SHARE) for its in targets.T.astype(bool)]
         bars = np.clip(lows, LOWEST_BAR, HIGHEST_BAR)
         self.coefficients = solve(None) / bars
         self.held_out = expit(STEEPNESS * ((outputs / bars).max(axis=1) - 1))
         """Of each training pool, by a fit without its fold."""
 
     def __call__(self, summaries: Floats) -> Matrix:
-        outputs = (
-            self._similarities(self.bank.directions(summaries[:, self.columns])) @ self.coefficients
-        )
+        points = self.bank.directions(summaries[:, self.columns])
+        outputs = self._similarities(points) @ self.coefficients
         return expit(STEEPNESS * (outputs.max(axis=1) - 1))
 
     def _similarities(self, points: Matrix) -> Matrix:

@@ -23,7 +23,7 @@ from edgeasc_export.scenes.training import FittedScenes, fit_scenes
 EXCERPT_STRIDE = 4
 EXCERPT_HOPS = 5 * HOPS_PER_SECOND
 # The base's excerpts within this squared distance of what is taught give way to it.
-OVERRULED = 0.4
+OVERRULED, LEAST_KEPT = 0.4, 3
 # In its own room, a scene that was taught there is likelier than one that was not.
 TAUGHT_LOG_ODDS = 1.5
 MAX_POOLS = 1_600
@@ -102,7 +102,7 @@ def _overruled(kept: Bank, told: Bank, world: Bank) -> np.ndarray:
     overruled = nearest < OVERRULED
     for label in np.unique(kept.labels):
         own = np.flatnonzero(kept.labels == label)
-        overruled[own[np.argsort(-nearest[own])[: len(own) // 4 + 1]]] = False
+        overruled[own[np.argsort(-nearest[own])[:LEAST_KEPT]]] = False
     return overruled
 
 
