@@ -33,8 +33,9 @@ fi
 arm_python=$(realpath "$work/root/usr/bin/python3")
 
 rm -rf "$work"/{source,wheel,site}
-mkdir "$work/source"
-cp -r "$checkout"/{pyproject.toml,README.md,LICENSE,edgeasc,export,firmware_sim} "$work/source"
+mkdir -p "$work/source/firmware_sim"
+cp -r "$checkout"/{pyproject.toml,README.md,LICENSE,edgeasc,export} "$work/source"
+cp -r "$checkout/firmware_sim/edgeasc_sim" "$work/source/firmware_sim"
 "$python" -m pip wheel --quiet --no-deps --wheel-dir "$work/wheel" "$work/source"
 "$python" -m pip install --quiet --target "$work/site" --only-binary=:all: --no-warn-conflicts \
   --python-version "${arm_python##*python}" \
