@@ -123,6 +123,11 @@ def _held_out(corpus: Path, folds: int | None) -> list[list[Recording]]:
     return [[each for each in places if each.group in groups[n::folds]] for n in range(folds)]
 
 
+def _fitted_without(corpus: Path, places: list[Recording]) -> SceneModel:
+    played = {each.group for each in places}
+    return recipe.train(corpus, lambda group: group not in played)
+
+
 @click.command(help=__doc__)
 @click.argument("corpus", type=click.Path(exists=True, path_type=Path))
 @click.option("--model", type=Path, help="One that was fitted without the unseen places.")
@@ -133,12 +138,7 @@ def main(corpus: Path, model: Path | None, folds: int | None, orders: int) -> No
         raise click.UsageError("--folds fits its own models: leave out --model")
     tallies = {name: Tally() for name in FADE_SECONDS}
     for places in _held_out(corpus, folds):
-        played = {each.group for each in places}
-        fitted = (
-            load_model(model, SceneModel)
-            if model
-            else recipe.train(corpus, lambda group, played=played: group not in played)
-        )
+        fitted = load_model(model, SceneModel) if model else _fitted_without(corpus, places)
         for seed in range(orders):
             order = shuffled(places, seed)
             for name, fade_seconds in FADE_SECONDS.items():
