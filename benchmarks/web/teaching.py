@@ -86,7 +86,7 @@ def open_room(folder: Path, ago: float) -> Room:
 
 
 def trainers() -> list[psutil.Process]:
-    return [each for each in psutil.Process().children() if each.nice() == 19]
+    return [each for each in psutil.Process().children() if each.nice() >= 10]
 
 
 def other_threads_seconds() -> float:

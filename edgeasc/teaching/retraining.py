@@ -33,6 +33,8 @@ class Retraining:
         self._in_use: list[Any] = [None, None]
         self._due = self._closed = False
         self._training = Training()
+        self._aim: tuple[Kind, str] = ("scene", "")
+        """The kind and the plan's key of that training."""
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="teaching", daemon=True)
         for kind, learner in self.learners.items():
@@ -56,10 +58,12 @@ class Retraining:
         return self.learners[kind].plan(model, shipped=name is None or name in SHIPPED_NAMES)
 
     def request(self) -> None:
-        """Start over from the examples as they now are."""
+        """Catch up with the examples. A training that they have overtaken is given up."""
         with self._changed:
-            self._training.cancel()
-            self._due, self.progress = True, {"progress": 0.0, "stage": "starting"}
+            kind, key = self._aim
+            if self._closed or (plan := self.plan(kind)) is None or plan.key != key:
+                self._training.cancel()
+            self._due, self.progress = True, self.progress or {"progress": 0.0, "stage": "starting"}
             self.revision += 1
             self._changed.notify()
 
@@ -84,7 +88,7 @@ class Retraining:
                 self._changed.wait_for(lambda: self._due)
                 if self._closed:
                     return
-                self._due, self._training = False, Training()
+                self._due = False
             for kind in KINDS:
                 self._update(kind)
             self._report()
@@ -92,7 +96,12 @@ class Retraining:
     def _update(self, kind: Kind) -> None:
         learner = self.learners[kind]
         try:
-            if (plan := self.plan(kind)) is None or not plan.key:
+            with self._changed:
+                if self._closed:
+                    return
+                plan = self.plan(kind)
+                self._training, self._aim = Training(), (kind, plan.key if plan else "")
+            if plan is None or not plan.key:
                 learner.forget()
             elif plan.key != learner.result["key"]:
                 learner.train(plan, self._training, self._show_progress)

@@ -58,7 +58,7 @@ class Training:
             complaints.seek(0)
             lines = complaints.read().decode(errors="replace").splitlines()
         if process.returncode < 0:
-            raise EdgeascError("the trainer was killed, perhaps for want of memory")
+            raise EdgeascError("the trainer ran out of memory, or of its half hour")
         raise EdgeascError(last.get("error") or (lines or ["the trainer gave no model"])[-1])
 
     def cancel(self) -> None:

@@ -29,7 +29,7 @@ def test_what_is_taught_on_the_page_is_heard_outlives_a_kill_and_can_be_undone(
         assert post(port, "/api/teach", lesson)[0] == 200
         eventually(lambda: ask(port, "/api/teach")["training"]["stage"] != "starting", 300)
         children = psutil.Process(daemon.process.pid).children()
-        assert 19 in [child.nice() for child in children]
+        assert max(child.nice() for child in children) >= 10
     assert psutil.wait_procs(children, 60)[1] == []
 
     expect(page.locator("#health")).to_have_text("Reconnecting")

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -186,6 +187,25 @@ def test_taught_models_are_back_before_the_first_decision(open_room, trainer_mod
     room = open_room()
     assert room.sound_model.provenance["examples"]
     assert room.learnt("sound") == before and not room.teaching.retraining.problems
+
+
+def test_only_a_step_that_overtakes_a_training_restarts_it(open_room, trainer_mode):
+    def trainer():
+        eventually(lambda: room.teaching.retraining.progress["stage"] == "fitting")
+        return next(
+            one for one in psutil.Process().children() if str(trainer_mode) in one.cmdline()
+        )
+
+    trainer_mode.write_text("wait")
+    room = open_room()
+    room.teaching.teach("scene", "fan", *room.hear("low", 5))
+    first = trainer()
+    room.teaching.teach("sound", "hiss", *room.hear("high", 5))
+    assert trainer() == first
+    room.teaching.teach("scene", "tap", *room.hear("high", 5))
+    eventually(lambda: not first.is_running())
+    trainer_mode.write_text("")
+    assert (len(room.learnt()), len(room.learnt("sound"))) == (2, 1)
 
 
 def test_a_training_that_was_cut_short_is_done_at_the_next_start(open_room, trainer_mode):
