@@ -11,6 +11,9 @@ from typing import Any
 
 from edgeasc.errors import EdgeascError, needs_extra
 
+# The daemon always comes first, yet a busy machine still leaves this a tenth of a core.
+NICENESS = 10
+
 
 def say(**message: Any) -> None:
     print(json.dumps(message), flush=True)
@@ -25,7 +28,7 @@ def leave_with_the_daemon() -> None:
 
 def main() -> None:
     # Both come before the imports that start threads, and take most of the time.
-    os.nice(19)
+    os.nice(NICENESS)
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     job = json.loads(sys.stdin.buffer.readline())
     threading.Thread(target=leave_with_the_daemon, daemon=True).start()
