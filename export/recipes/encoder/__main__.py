@@ -29,7 +29,7 @@ from export.recipes.encoder.sources import load_sources
 
 SEED = 0
 SHARDS, SHARD_MIXTURES = 39, 1_000
-SCENE_STEPS, SPEECH_STEPS, HEAD_BATCHES = 22_000, 11_000, 120
+SCENE_STEPS, SPEECH_STEPS, HEAD_BATCHES = 22_000, 16_000, 120
 
 
 def stored_mixtures(corpus: Path, yamnet: Path, keep: Path) -> Mixture:

@@ -12,13 +12,14 @@ from sklearn.decomposition import PCA
 from torch import Tensor
 from torch.nn import functional
 
-from edgeasc.features.gammatone import gammatone_weights
+from edgeasc.features.gammatone import centre_frequencies, gammatone_weights
 from edgeasc.timing import HOPS_PER_SECOND
 from export.recipes.encoder.mixtures import KINDS, Mixture
 from export.recipes.encoder.network import COMPONENTS, FRONT_END, HOP_FRAMES, HOP_STEPS
 from export.recipes.teachers import YAMNET_CLASSES
 
 SECOND_FRAMES = HOPS_PER_SECOND * HOP_FRAMES
+BANK = {name: getattr(FRONT_END, name) for name in ("bands", "low_hz", "high_hz")}
 # 0 keeps the teacher's variances, and 1 makes them equal.
 WHITENING = 0.4
 TURN_PAUSE_STEPS = round(TURN_PAUSE_SECONDS * FRAMES_PER_SECOND / 2)
@@ -65,8 +66,11 @@ def _responses(count: int, *, spread_db: float, narrow: float) -> Tensor:
 
 def _combs(count: int) -> Tensor:
     """The gains that a wall's echo of up to 10 ms gives the bands, (count, 1, bands)."""
-    bank = {name: getattr(FRONT_END, name) for name in ("rate", "bands", "low_hz", "high_hz")}
-    weights = torch.tensor(gammatone_weights(fft_size=4_096, **bank)).float().square()
+    weights = (
+        torch.tensor(gammatone_weights(rate=FRONT_END.rate, fft_size=4_096, **BANK))
+        .float()
+        .square()
+    )
     turns = torch.linspace(0, torch.pi, weights.shape[1]) * _uniform(count, 1.5, 5.1).exp()
     echo = _uniform(count, 0.2, 0.7) * torch.where(_chance(count, 0.7), 1, -1)
     return (1 + echo**2 + 2 * echo * turns.cos()) @ (weights.T / weights.sum(1))
@@ -138,12 +142,12 @@ class Batches:
 
     def speech(self, count: int, seconds: int) -> Iterator[tuple[Tensor, Tensor]]:
         """Power, and the targets of `SpeechBranch`."""
-        leads = self._chances(0.6, home=3, song=2.5, place=0.6)
-        overlays = self._chances(0.0, music=3, song=1.5, noise=4, place=0.7)
+        leads = self._chances(0.6, home=3, song=1.2, place=0.6)
+        overlays = self._chances(0.0, music=4, song=0.8, noise=4, place=0.7)
         while True:
             first, first_marks, _ = self._draw(leads, count, seconds)
             second, second_marks, _ = self._draw(overlays, count, seconds)
-            first *= _responses(count, spread_db=3, narrow=0.06)
+            first = _raised(first, count // 5) * _responses(count, spread_db=3, narrow=0.06)
             snr_db = torch.where(
                 _chance(count, 0.85), _uniform(count, -6, 25), _uniform(count, -30, 0)
             )
@@ -158,6 +162,14 @@ class Batches:
             steps = torch.stack((near * word, near * _bridged(word), song, music), 2)
             steps = steps.unflatten(1, (-1, HOP_STEPS))
             yield power, torch.cat((steps, steps.mean(2, keepdim=True)), 2)
+
+
+def _raised(power: Tensor, count: int) -> Tensor:
+    """With the first `count` clips up to eight semitones higher, as a child's voice is."""
+    centres = centre_frequencies(**BANK)
+    sources = centres / float(_uniform(1, 1.1, 1.6))
+    matrix = np.array([np.interp(sources, centres, band) for band in np.eye(len(centres))])
+    return torch.cat((power[:count] @ torch.tensor(matrix).float(), power[count:]))
 
 
 def _nudged(power: Tensor) -> Tensor:
