@@ -20,7 +20,7 @@ def hops(coefficients, count, seed):
 
 def test_it_recovers_known_chances_and_blends_words_with_turns():
     X, y, chances = hops(np.array([[2, 0], [0, -2], [1, 1], [-1, 0.5]]), 20_000, 0)
-    head = clone(SpeechClassifier(turn_weight=0.25, C=1)).fit(X, y)
+    head = clone(SpeechClassifier(turn_weight=0.25, other_weight=1, C=1)).fit(X, y)
     assert head.predict_proba(X)[:, 1] == pytest.approx(chances @ [0.75, 0.25], abs=0.04)
 
 
@@ -32,8 +32,8 @@ def test_a_prior_makes_up_for_too_few_examples():
         return np.abs(head.fit(X, y).predict_proba(new)[:, 1] - chances[:, 0]).mean()
 
     assert (
-        error(SpeechClassifier(turn_weight=0, prior=truth))
-        < error(SpeechClassifier(turn_weight=0)) / 2
+        error(SpeechClassifier(turn_weight=0, other_weight=1, C=0.01, prior=truth))
+        < error(SpeechClassifier(turn_weight=0, other_weight=1, C=0.01)) / 2
     )
 
 

@@ -64,5 +64,5 @@ class Installation:
     def room(self, samples: Floats, rate: int, rng: Generator) -> Floats:
         if not len(self.responses) or rng.random() < 0.25:
             return reverberate(samples, rate, rng)
-        response = self.responses[rng.integers(len(self.responses))]
+        response = self.responses[int(rng.integers(len(self.responses)))]
         return convolve(samples, shorten(response, rate, rt60=log_uniform(rng, 0.4, 8)))

@@ -24,14 +24,21 @@ class SpeechClassifier(BaseEstimator):
     """Two logistic regressions: whether a word is being said, and whether a turn is going on.
 
     The probability of speech is their weighted mean. A pause within a turn thus scores under any
-    word and over real quiet, and word edges stay sharp. With a `prior`, another head's
-    `coefficients_`, the fit learns a small correction to it.
+    word and over real quiet, and word edges stay sharp. A hop without speech counts
+    `other_weight` times, as rooms have more of them than mixtures do. With a `prior`, which is
+    another head's `coefficients_`, the fit learns a small correction to it.
     """
 
     def __init__(
-        self, *, turn_weight: float = 0.35, C: float = 0.01, prior: Floats | None = None
+        self,
+        *,
+        turn_weight: float = 0.42,
+        other_weight: float = 1.5,
+        C: float = 0.001,
+        prior: Floats | None = None,
     ) -> None:
         self.turn_weight = turn_weight
+        self.other_weight = other_weight
         self.C = C
         self.prior = prior
 
@@ -46,7 +53,9 @@ class SpeechClassifier(BaseEstimator):
             inputs = standard.astype(np.float32)
             if self.prior is not None:
                 inputs = np.column_stack((inputs, PRIOR_SCALE * self.prior[:, index]))
-            regression = LogisticRegression(C=self.C, solver="newton-cholesky")
+            regression = LogisticRegression(
+                C=self.C, class_weight={0: self.other_weight, 1: 1}, solver="newton-cholesky"
+            )
             regression.fit(samples @ inputs[:-1] + inputs[-1], target)
             columns.append(inputs @ regression.coef_[0])
             columns[-1][-1] += regression.intercept_[0]

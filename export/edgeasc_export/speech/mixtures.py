@@ -20,7 +20,7 @@ def _talk(speech: Sequence[Utterance], rng: Generator) -> Utterance:
     samples, active = np.zeros(LENGTH, np.float32), np.zeros(FRAMES, bool)
     start = int(rng.integers(FRAMES // 4))
     while start < FRAMES:
-        sound, flags = speech[rng.integers(len(speech))]
+        sound, flags = speech[int(rng.integers(len(speech)))]
         level_db = augment.level_db(sound[np.repeat(flags, STEP)]) + rng.uniform(-4, 4)
         count = min(int(rng.uniform(0.5, 6) * FRAMES_PER_SECOND), len(flags), FRAMES - start)
         first = int(rng.integers(len(flags) - count + 1))
@@ -33,7 +33,7 @@ def _talk(speech: Sequence[Utterance], rng: Generator) -> Utterance:
 
 def mixture(speech: Sequence[Utterance], others: Sequence[Floats], rng: Generator) -> Utterance:
     """`SECONDS` of one of `others` at another speed, more often than not with talk over it."""
-    other = others[rng.integers(len(others))]
+    other = others[int(rng.integers(len(others)))]
     other = augment.change_speed(np.roll(other, rng.integers(len(other))), rng.lognormal(0, 0.1))
     samples = augment.at_level(np.resize(other, LENGTH), -rng.uniform(-2, 30))
     active = np.zeros(FRAMES, bool)

@@ -17,8 +17,8 @@ from edgeasc_export.speech.utterances import RATE, TURN_PAUSE_SECONDS, Utterance
 # An hour of mixtures takes 35 MB while the head is fitted.
 MAX_MIXED_HOURS = 200
 CHECKED_HOPS = 256
-# How far an adapted head may stray from the shipped one, whatever the amount of mixtures.
-ADAPTATION = 10
+# How far a head may stray from the shipped one, or from nothing, whatever the amount of mixtures.
+ADAPTATION, FREEDOM = 10, 150
 
 
 def train_detector(
@@ -36,11 +36,8 @@ def train_detector(
         flags = np.array((words, bridge(words, TURN_PAUSE_SECONDS)))
         targets.append(flags.reshape(2, SECONDS * HOPS_PER_SECOND, -1).mean(axis=2).T >= 0.5)
     X = np.concatenate(rows)
-    head = (
-        SpeechClassifier(C=ADAPTATION / len(X), prior=coefficients_of(shipped))
-        if adapt
-        else SpeechClassifier()
-    )
+    prior = coefficients_of(shipped) if adapt else None
+    head = SpeechClassifier(C=(ADAPTATION if adapt else FREEDOM) / len(X), prior=prior)
     provenance = {
         "method": "default",
         "start": "the shipped detector" if adapt else "scratch",

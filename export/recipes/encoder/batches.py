@@ -127,10 +127,7 @@ class Batches:
             second *= _chance(count, 0.3) * (DB * _uniform(count, -14, 14)).exp()
             total = first + second + 1e-30
             cells = (second / total).unflatten(1, (seconds, -1)).mean((2, 3))[..., None]
-            target = sum(
-                (1.6 * share).clamp(max=1).sqrt() * each
-                for share, each in ((1 - cells, first_target), (cells, second_target))
-            )
+            target = _audibility(1 - cells) * first_target + _audibility(cells) * second_target
             talk = sum(
                 _by_second(power.sum(2) * marks[..., 1].repeat_interleave(2, 1), seconds)
                 for power, marks in ((first, first_marks), (second, second_marks))
@@ -162,6 +159,11 @@ class Batches:
             steps = torch.stack((near * word, near * _bridged(word), song, music), 2)
             steps = steps.unflatten(1, (-1, HOP_STEPS))
             yield power, torch.cat((steps, steps.mean(2, keepdim=True)), 2)
+
+
+def _audibility(cells: Tensor) -> Tensor:
+    """How much of a sound is heard, given the share of the frames' bands that it fills."""
+    return (1.6 * cells).clamp(max=1).sqrt()
 
 
 def _raised(power: Tensor, count: int) -> Tensor:

@@ -57,7 +57,7 @@ def _no_talk(samples: Floats) -> Utterance:
 def _unpadded(path: Path) -> Floats:
     samples = read_mono(path, RATE)
     loud = np.flatnonzero(np.abs(samples) > 1e-5)
-    return np.pad(samples[loud[0] : loud[-1] + 1], (0, max(4 * STEP - np.ptp(loud), 0)))
+    return np.pad(samples[loud[0] : loud[-1] + 1], (0, max(4 * STEP - int(np.ptp(loud)), 0)))
 
 
 def _collect(rows: list[Recording], label: Callable[[Floats], Utterance]) -> Collection:
