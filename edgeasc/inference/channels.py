@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeasc.arrays import Floats
 from edgeasc.features.stream import MAX_BATCH
-from edgeasc.inference.extractor import Batch, reader
+from edgeasc.inference.extractor import EVERY_HOP, Batch, reader
 from edgeasc.inference.models import Channel
 from edgeasc.inference.pool import Pool
 from edgeasc.inference.sounding import SILENT, due
@@ -25,7 +25,9 @@ class _ChannelRunner:
 
     def keep(self, batch: Batch, ages: list[int]) -> None:
         """Copy the features of the segments that this channel runs on."""
-        if chosen := due(ages, self._every):
+        if self._every == 1 and SILENT not in ages:
+            self.kept.append(self._read(batch, EVERY_HOP).copy())
+        elif chosen := due(ages, self._every):
             self.kept.append(self._read(batch, chosen))
 
     def fill(self, rows: Floats, ages: list[int]) -> None:

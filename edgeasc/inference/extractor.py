@@ -27,6 +27,7 @@ class Batch(NamedTuple):
 
 Reader = Callable[[Batch, slice | list[int]], Floats]
 """One input of a graph, for some of a batch's hops."""
+EVERY_HOP = slice(None)
 
 
 def reader(features: Features, output: str = EMBEDDING) -> Reader:

@@ -94,8 +94,9 @@ class SoundHead:
     def decide(self, batch: Batch, decisions: list[Decision]) -> None:
         if batch.fresh:
             self.reset()
-        probabilities = self._runner.run(batch.encoded[self._encoder][0])[0]
-        probabilities = probabilities[batch.fresh :].take(self._columns, axis=1)
+        probabilities = self._runner.run(batch.encoded[self._encoder][0])[0][batch.fresh :]
+        if len(self._columns) < probabilities.shape[1]:
+            probabilities = probabilities[:, self._columns]
         silent = [power < self._floor for power in batch.power[batch.fresh :]]
         if any(silent):
             probabilities[silent] = 0

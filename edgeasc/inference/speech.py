@@ -1,12 +1,10 @@
 """The head that says whether someone speaks."""
 
 from edgeasc.inference.decision import Decision
-from edgeasc.inference.extractor import Batch, Reader, reader
+from edgeasc.inference.extractor import EVERY_HOP, Batch, Reader, reader
 from edgeasc.inference.graph import GraphRunner
 from edgeasc.inference.models import SpeechModel
 from edgeasc.inference.sounding import mean_square
-
-EVERY_HOP = slice(None)
 
 
 def speech_inputs(model: SpeechModel) -> list[str]:

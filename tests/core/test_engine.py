@@ -1,7 +1,7 @@
 import subprocess
 import sys
 import tracemalloc
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from operator import attrgetter
 
 import numpy as np
