@@ -96,11 +96,11 @@ class _Redactor:
     default=redaction.THRESHOLD,
     show_default=True,
     metavar="P",
-    help="The probability that counts as speech. A lower one removes more.",
+    help="The probability, over about a second, that counts as speech. A lower one removes more.",
 )
 @click.option(
     "--margin",
-    type=Number(0.25, 3600),
+    type=Number(0, 3600),
     default=redaction.MARGIN_SECONDS,
     show_default=True,
     metavar="SECONDS",

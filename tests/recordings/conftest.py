@@ -28,7 +28,9 @@ def invoke(toys, tmp_path, monkeypatch):
     def run(command, *arguments):
         names = toys if command == "classify" else ["speech_model"]
         models = [f"--{name.replace('_', '-')}={toys[name]}" for name in names]
-        words = [command, *models, "--jobs=1", *map(str, arguments)]
+        # The toy model gives other noise a few percent.
+        threshold = ["--speech-threshold=0.3"] * (command == "redact")
+        words = [command, *models, *threshold, "--jobs=1", *map(str, arguments)]
         return CliRunner().invoke(edgeasc, words, catch_exceptions=False)
 
     return run

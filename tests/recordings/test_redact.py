@@ -9,9 +9,9 @@ import pandas
 import pytest
 import soundfile
 from noises import RATE, noise
-from support import program
+from support import program, run, shared
 
-from edgeasc.sources.file import duration, read_mono
+from edgeasc.sources.file import duration, find_audio, read_mono
 
 TALK = slice(5 * RATE, 7 * RATE)
 
@@ -137,3 +137,16 @@ def test_workers_give_the_same_copies_and_namesakes_stay_apart(invoke):
         assert invoke("redact", "card1", "card2", "--into", jobs, "--jobs", jobs).exit_code == 0
     for name in "card1/a.wav", "card2/a.wav", "redactions.csv":
         assert Path("1", name).read_bytes() == Path("2", name).read_bytes()
+
+
+def test_by_default_read_speech_is_removed_and_the_place_around_it_stays(tmp_path):
+    talk = read_mono(find_audio(shared("corpus/timit-sample"))[0], RATE)
+    audio = read_mono(find_audio(shared("corpus/places/rain"))[0], RATE, end=25)
+    audio *= 0.01 / audio.std()
+    said = slice(12 * RATE, 12 * RATE + len(talk))
+    audio[said] += talk * 0.015 / talk.std()
+    result = run("redact", write(tmp_path / "a.wav", audio), "--into", tmp_path / "out")
+    assert result.returncode == 0
+    copy = read_mono(tmp_path / "out/a.wav", RATE)
+    assert np.mean(copy[said] == 0) > 0.95
+    assert np.mean(copy[: 10 * RATE] == 0) < 0.1
