@@ -88,13 +88,13 @@ class Channel:
 class Steadying:
     """How scores become an answer that holds. See `Steadier`."""
 
-    keep: float = 0.65
+    keep: float = 0.7
     """The answer stays while its score is at least this share of the top one."""
     recent_seconds: float = 3.0
     """The newest audio, which is also judged on its own."""
-    margin: float = 0.9
+    margin: float = 0.95
     """What its `novelty` must exceed to count."""
-    patience: float = 1.5
+    patience: float = 1.8
     """The sum of that excess, over seconds, that marks a change."""
     settle_seconds: float = 1.5
     """No label is named on less sound than this."""
