@@ -22,10 +22,11 @@ def scene_loss(outputs: Tensor, components: Tensor, background: Tensor) -> Tenso
     seconds = outputs[:, HOPS_PER_SECOND - 1 :: HOPS_PER_SECOND]
     errors = seconds[..., :-1] - components
     talk = functional.binary_cross_entropy_with_logits(seconds[..., -1], background.clamp(0, 1))
-    # A stream's first segment has had less audio than the teacher, and must still be usable.
-    start = functional.mse_loss(outputs[:, 1, :-1], components[:, 0])
+    # A stream's first hops have had less audio than the teacher, and run wild without a target.
+    early = outputs[:, : HOPS_PER_SECOND - 1, :-1]
+    start = functional.huber_loss(early, components[:, :1].expand_as(early), delta=2)
     # Pooling averages chance errors away and keeps steady ones, so those count again.
-    return errors.square().mean() + errors.mean(1).square().mean() + 0.05 * start + 0.3 * talk
+    return errors.square().mean() + errors.mean(1).square().mean() + start + 0.3 * talk
 
 
 def speech_loss(outputs: Tensor, targets: Tensor) -> Tensor:
