@@ -5,6 +5,7 @@ import pytest
 import soundfile
 import soxr
 from edgeasc_export import augment
+from edgeasc_export.features import View, extract
 from edgeasc_export.speech.scoring import hop_probabilities, per_hop
 from sklearn.metrics import roc_auc_score
 from support import run, shared
@@ -101,3 +102,13 @@ def test_threshold_and_hangover_shape_the_spans_that_classify_writes(sentences, 
     np.testing.assert_allclose(usual, [[2, 2 + first], [4 + first, 2 + both]], atol=0.6)
     assert spans("--hangover", 3).tolist() == [[usual[0, 0], usual[1, 1]]]
     assert np.diff(spans("--speech-threshold", 0.01)).sum() > np.diff(usual).sum()
+
+
+@pytest.mark.parametrize("label", ["rain", "street", "night"])
+def test_the_encoder_has_no_jolt_at_a_start(label):
+    encoder = ENGINE.speech_model.encoder
+    row = next(row for row in unseen(shared("corpus"), "places") if row.label == label)
+    view = View(features=encoder)
+    embedding = extract([row.read(RATE)[: 10 * RATE]], RATE, [view])[view]
+    distances = np.linalg.norm(embedding - embedding[8:].mean(axis=0), axis=1)
+    assert distances[1:8].max() < 3 * distances[8:].max()
