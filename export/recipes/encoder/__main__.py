@@ -29,7 +29,7 @@ from export.recipes.encoder.sources import load_sources
 
 SEED = 0
 SHARDS, SHARD_MIXTURES = 39, 1_000
-SCENE_STEPS, SPEECH_STEPS, HEAD_BATCHES = 22_000, 16_000, 120
+SCENE_STEPS, SPEECH_STEPS, HEAD_BATCHES = 24_000, 16_000, 400
 
 
 def stored_mixtures(corpus: Path, yamnet: Path, keep: Path) -> Mixture:
@@ -57,7 +57,7 @@ def speech_model(encoder: Encoder, batches: Batches) -> SpeechModel:
     X = np.concatenate(rows)
     provenance = {"recipe": "export/recipes/encoder", "seed": SEED, "card": "speech.md"}
     return export_head(
-        SpeechClassifier().fit(X, np.concatenate(targets)), encoder, X[:256], provenance
+        SpeechClassifier(C=1e-4).fit(X, np.concatenate(targets)), encoder, X[:256], provenance
     )
 
 
