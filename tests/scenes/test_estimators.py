@@ -65,6 +65,7 @@ def test_every_kernel_agrees_with_onnx(kernel, classes):
     X, y = blobs(classes, spread=4)
     X[:, :2], X[:, 4:] = 1 / (1 + np.exp(-X[:, :2] / 4)), np.abs(X[:, 4:])
     blocks = [Block([0, 1], "likelihoods"), Block([2, 3], whitening=1), Block([4, 5], "deviations")]
+    blocks.append(Block([2, 3, 4], "direction", 0.5))
     svm = KernelSVM(kernel=kernel, blocks=blocks, random_state=0).fit(X[:250], y[:250])
     assert svm.score(X[250:], y[250:]) > 1.4 / classes
     np.testing.assert_allclose(in_onnx(svm, X), svm.predict_proba(X), atol=1e-3)

@@ -23,6 +23,7 @@ class ChannelRecipe:
     view: View
     kind: Kind = "embedding"
     weight: float = 1.0
+    deviation_kind: Kind = "embedding"
     deviation_weight: float = 0.0
     whitening: float = 0.0
     weighs_pool: bool = False
@@ -44,7 +45,7 @@ class ChannelRecipe:
         """The kernel's blocks, given where this channel lies in a pool's summary."""
         blocks = [
             Block(means, self.kind, self.weight, self.whitening),
-            Block(deviations, self.kind, self.deviation_weight),
+            Block(deviations, self.deviation_kind, self.deviation_weight),
         ]
         return [block for block in blocks if block.weight]
 
@@ -72,6 +73,8 @@ class EncoderChannel(ChannelRecipe):
     """The encoder's embedding, whose last column is not a feature but a weight for the pool."""
 
     name: str = "encoder"
+    kind: Kind = "direction"
+    deviation_kind: Kind = "deviations"
 
     def blocks(self, means: range, deviations: range) -> list[Block]:
         return super().blocks(means[:-1], deviations[:-1])

@@ -35,11 +35,15 @@ def _familiarity(nodes: Nodes, fitted: Familiarity, x: str) -> str:
     centre, scale = fitted.bank.centre_and_scale
     means = nodes("Gather", x, np.asarray(fitted.columns), axis=1)
     scaled = nodes("Mul", nodes("Sub", means, centre), scale)
-    directions = nodes("Div", scaled, nodes("Max", nodes("ReduceL2", scaled, [1]), 1e-12))
+    directions = _unit_length(nodes, scaled)
     distances = _negative_squares(nodes, directions, fitted.landmarks)
     similarities = nodes("Exp", nodes("Mul", distances, GAMMA))
     best = nodes("ReduceMax", nodes("MatMul", similarities, fitted.coefficients), [1], keepdims=0)
     return nodes("Sigmoid", nodes("Mul", nodes("Sub", best, 1.0), STEEPNESS))
+
+
+def _unit_length(nodes: Nodes, x: str) -> str:
+    return nodes("Div", x, nodes("Max", nodes("ReduceL2", x, [1]), 1e-12))
 
 
 def _negative_squares(nodes: Nodes, x: str, points: Matrix) -> str:
@@ -81,6 +85,8 @@ def _label_tree_embedding(nodes: Nodes, embedding: LabelTreeEmbedding, x: str) -
 
 def _columns(nodes: Nodes, term: Term, x: str) -> str:
     values = nodes("Gather", x, term.columns, axis=1)
+    if term.block.kind == "direction":
+        return _unit_length(nodes, values)
     return values if term.floor is None else nodes("Log", nodes("Add", values, term.floor))
 
 

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics.pairwise import additive_chi2_kernel, euclidean_distances
+from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
 KERNELS = ("linear", "chi2", "intersection", "rbf", "fusion")
@@ -22,7 +23,7 @@ DEVIATION_FLOOR = 0.15
 # Few enough that the temporaries are small beside the kernel matrix.
 ROWS_AT_ONCE = 256
 
-Kind = Literal["likelihoods", "signed", "deviations", "embedding"]
+Kind = Literal["likelihoods", "signed", "deviations", "embedding", "direction"]
 Matrix = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
@@ -32,7 +33,8 @@ class Block:
     """Columns that form one channel of a kernel.
 
     Likelihoods lie in [0, 1], and each stands for its complement too. Signed columns are
-    standardised one by one, and deviations after a logarithm. An embedding's share one scale.
+    standardised one by one, and deviations after a logarithm. An embedding's share one scale,
+    as do a direction's once each row has been given unit length.
     `whitening` shrinks the directions in which samples of one class differ, such as those of the
     microphone: one of average variance by the root of 1 + `whitening`.
     """
@@ -105,6 +107,8 @@ class Term:
 
     def _values(self, X: Matrix) -> Matrix:
         values = X[:, self.columns]
+        if self.block.kind == "direction":
+            return normalize(values)
         return values if self.floor is None else np.log(values + self.floor)
 
     def points(self, X: Matrix) -> Matrix:

@@ -61,10 +61,10 @@ def edge(encoder: Encoder | None = None, bank: Bank | None = None) -> Profile:
         name="edge",
         channels=(
             LabelTreeChannel(
-                name="scene-lte", view=view, embedding=embedding, weighted=True, weight=0.1
+                name="scene-lte", view=view, embedding=embedding, weighted=True, weight=0.05
             ),
             EncoderChannel(
-                view=view, weight=0.7, deviation_weight=0.2, whitening=0.3, weighs_pool=True
+                view=view, weight=0.85, deviation_weight=0.1, whitening=0.3, weighs_pool=True
             ),
         ),
         svm=KernelSVM(gamma=0.7, C=2, max_support=900),
