@@ -11,7 +11,6 @@ import click
 import numpy as np
 from edgeasc_export.datasets import Recording, make_folds
 from edgeasc_export.evaluation.clips import best_label
-from edgeasc_export.scenes.export import export_model
 from edgeasc_export.scenes.profiles import edge
 from edgeasc_export.scenes.training import fit_scenes, hear_for
 
@@ -110,7 +109,7 @@ def main(shared: Path, kept: Path, save: Path | None) -> None:
     for name, test in tested.items():
         groups = {each.group for each in test}
         train = [n for n, e in enumerate(places) if is_shippable(e) and e.group not in groups]
-        model = export_model(fit_scenes([own[n] for n in train] + added, profile))
+        model = recipe.fit([own[n] for n in train] + added, profile)
         if save:
             save_model(model, save / f"scenes-{name}.easc")
             (save / f"scenes-{name}.txt").write_text("\n".join(sorted(groups)))

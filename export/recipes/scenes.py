@@ -37,7 +37,7 @@ EVENTS = {
     ),
     "night": ("crickets", "frog"),
     "park": ("birds", "chirping_birds", "crow"),
-    "rain": ("rain", "thunderstorm"),
+    "rain": ("rain",),
     "street": ("street", "engine_idling", "car_horn", "children_playing", "siren"),
     "transport": ("train", "airplane", "station"),
     "water": ("sea_waves", "water"),
@@ -45,6 +45,8 @@ EVENTS = {
 }
 GROUPS_PER_EVENT = 16
 MADE = 40
+# Most of home's examples are simulated and easy, so calibration slights its real recordings.
+HOME_LOG_ODDS = 1.25
 
 
 def profile(sounds: Soundscapes, plain: Profile) -> Profile:
@@ -57,7 +59,9 @@ def profile(sounds: Soundscapes, plain: Profile) -> Profile:
     # Any place or household is some scene, so only the rest is to be unknown.
     bank = plain.bank.only(~np.isin(plain.bank.kinds, ["place", "household", "hiss"]))
     augmentations = (installation, installation, indoors, talked_over)
-    return replace(plain, bank=bank, augmentations=augmentations).with_svm(C=0.3, max_support=225)
+    return replace(plain, bank=bank, augmentations=augmentations, max_pools=2_700).with_svm(
+        C=0.3, max_support=225
+    )
 
 
 def _example(
@@ -97,6 +101,8 @@ def _added(sounds: Soundscapes, rng: Generator) -> Iterator[tuple[str, str, Floa
         yield "home", f"quiet-{number % 2}", sounds.room_tone(CLIP, rng)
         fidgeting = sounds.indoors(sounds.fidgeting(CLIP, rng), rng, snr_db=(-12, 12))
         yield "home", f"fidgeting-{number % 2}", fidgeting
+        bumped = augment.add_noise(fidgeting, sounds.bumps(CLIP, rng), snr_db=rng.uniform(-25, 0))
+        yield "home", f"bumps-{number % 2}", bumped
         talk = sounds.indoors(sounds.conversation(CLIP, rng), rng, snr_db=(0, 30))
         yield "home", f"talk-{number % 2}", talk
         talk = np.roll(
@@ -115,6 +121,15 @@ def added_examples(sounds: Soundscapes, recipe: Profile) -> list[Example]:
     ]
 
 
+def fit(examples: Sequence[Example], recipe: Profile) -> SceneModel:
+    fitted = fit_scenes(examples, recipe)
+    fitted.favour(["home"], HOME_LOG_ODDS)
+    model = export_model(fitted)
+    # That figure is over the added examples too, which are not places.
+    del model.provenance["balanced_accuracy"]
+    return model
+
+
 def train(corpus: Path, keep: Callable[[str], bool] = lambda group: True) -> SceneModel:
     """On the shippable rows of the groups to `keep`."""
 
@@ -125,11 +140,8 @@ def train(corpus: Path, keep: Callable[[str], bool] = lambda group: True) -> Sce
 
     sounds = Soundscapes(corpus, table)
     recipe = profile(sounds, edge())
-    examples = place_examples(table(corpus, "places"), recipe) + added_examples(sounds, recipe)
-    model = export_model(fit_scenes(examples, recipe))
-    # That figure is over the added examples too, which are not places.
-    del model.provenance["balanced_accuracy"]
-    return model
+    places = place_examples(table(corpus, "places"), recipe)
+    return fit(places + added_examples(sounds, recipe), recipe)
 
 
 @click.command(help=__doc__)

@@ -89,6 +89,15 @@ class Soundscapes:
         sound = in_turn(self.named(*small, "coughing", "laughing"), length, rng, pause=2)
         return np.roll(sound, rng.integers(length))
 
+    def bumps(self, length: int, rng: Generator) -> Floats:
+        """Low thuds and puffs, as when a microphone is breathed on or its table is moved."""
+        envelope = np.zeros(length, np.float32)
+        for start in rng.integers(length, size=rng.integers(3, 16)):
+            part = envelope[start : start + int(augment.log_uniform(rng, 0.1, 1.5) * RATE)]
+            part += rng.lognormal(0, 0.7) * np.hanning(len(part))
+        rumble = augment.coloured_noise(length, rng, exponent=rng.uniform(2.5, 5))
+        return envelope * augment.equalise(rumble, RATE, rng, low_hz=rng.uniform(40, 150))
+
     def indoors(self, sound: Floats, rng: Generator, *, snr_db: tuple[float, float]) -> Floats:
         """In a room, over its tone."""
         heard = self.installation.room(sound, RATE, rng)

@@ -23,7 +23,7 @@ RESEMBLANCE = 0.25
 # Half of the pools are moved up to this far towards talk, as when someone speaks over them.
 MOST_TALK = 0.35
 # A label's bar is lowered from the highest until this share of its held-out pools is left under.
-HIGHEST_BAR, LOWEST_BAR, DOUBTED_SHARE = 0.38, 0.12, 0.04
+HIGHEST_BAR, LOWEST_BAR, DOUBTED_SHARE = 0.36, 0.12, 0.04
 STEEPNESS = 5.0
 
 

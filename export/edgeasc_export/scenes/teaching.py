@@ -67,9 +67,7 @@ def extend_model(
     profile = replace(edge(encoder, world), pool_seconds=base.pool_seconds, max_pools=MAX_POOLS)
     fitted = fit_scenes([*examples, *_base_examples(view, kept, examples)], profile, seed=seed)
     own = {label for label, _ in taught}
-    calibration = fitted.svm.calibration_
-    offsets = calibration.offsets + TAUGHT_LOG_ODDS * np.isin(fitted.labels, list(own))
-    fitted.svm.calibration_ = replace(calibration, offsets=offsets)
+    fitted.favour(own, TAUGHT_LOG_ODDS)
     model = replace(
         export_model(fitted),
         unknown_threshold=base.unknown_threshold,

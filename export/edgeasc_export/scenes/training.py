@@ -1,6 +1,7 @@
 """Fitting a profile to examples."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -65,6 +66,12 @@ class FittedScenes:
                 self.summaries, labels, segments.folds[starts], weights, segments.unaltered[starts]
             )
         )
+
+    def favour(self, labels: Collection[str], log_odds: float) -> None:
+        """Make some labels likelier than the rest, which calibration takes to be equals."""
+        calibration = self.svm.calibration_
+        offsets = calibration.offsets + log_odds * np.isin(self.labels, list(labels))
+        self.svm.calibration_ = replace(calibration, offsets=offsets)
 
     @cached_property
     def familiarity(self) -> Familiarity:
