@@ -28,7 +28,7 @@ def changes(samples):
 
 
 def test_it_is_small_and_knows_the_nine_scenes():
-    assert (SHIPPED / "scenes.easc").stat().st_size < 3e6
+    assert (SHIPPED / "scenes.easc").stat().st_size < 2.9e6
     assert " ".join(MODEL.labels) == "cafe home night park rain street transport water wind"
 
 

@@ -101,5 +101,5 @@ class Familiarity:
         outputs = self._similarities(points) @ self.coefficients
         return expit(STEEPNESS * (outputs.max(axis=1) - 1))
 
-    def _similarities(self, points: Matrix) -> Matrix:
+    def _similarities(self, points: Floats | Matrix) -> Matrix:
         return np.exp(-GAMMA * euclidean_distances(points, self.landmarks, squared=True))
