@@ -72,7 +72,7 @@ def peak_mib(contender: Contender, audio: Floats) -> float:
 def main(shared: Path, models: tuple[Path, ...], rounds: int, paced_seconds: int) -> None:
     audio = real_audio(shared / "corpus")
     makers = contenders(shared, models)
-    running = {
+    running: dict[str, tuple[Any, list[Floats]]] = {
         name: (getattr(made := make(), "push", made), split(audio, size))
         for name, (make, size) in makers.items()
     }

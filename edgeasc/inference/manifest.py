@@ -99,7 +99,9 @@ def from_manifest(manifest: dict[str, Any], read_file: Callable[[str], bytes]) -
     if encoder := reader.read(table.pop("encoder"), schema.pop("encoder"), "encoder"):
         reader.encoder = _encoders.setdefault((encoder.graph.onnx, encoder.front_end), encoder)
     values = reader.read_keys(table, schema)
-    return kind(encoder=reader.encoder, **values) if kind is SoundModel else kind(**values)
+    if kind.kind == SoundModel.kind:  # The others hold theirs in their features.
+        values["encoder"] = reader.encoder
+    return kind(**values)
 
 
 @dataclass
