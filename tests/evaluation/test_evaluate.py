@@ -78,7 +78,7 @@ def test_a_label_named_silence_is_scored_like_any_other(model, tmp_path):
     (write_noises(tmp_path, files=2, seed=30) / "low").rename(tmp_path / "silence")
     figures = runs.evaluate_model(taught, load_dataset(tmp_path))
     assert (figures["silent_clips"], figures["classes"]["silence"]["recall"]["value"]) == (0, 1)
-    assert figures["streaming"]["cuts_followed"] == figures["streaming"]["cuts"] > 0
+    assert figures["streaming"]["hours"] * 3600 == pytest.approx(3 * 2 * 4, abs=0.5)
 
 
 def test_a_folder_around_the_labels_is_explained(tmp_path):
