@@ -12,7 +12,7 @@ import numpy as np
 from edgeasc_export.bank import shipped_encoder
 from edgeasc_export.cache import default_cache
 from edgeasc_export.datasets import Recording
-from edgeasc_export.sounds.mixing import HOP, hear
+from edgeasc_export.sounds.mixing import HOP, encode
 from edgeasc_export.sounds.passages import PRESENT, UNSURE, Marks, Passage, throughout
 from edgeasc_export.sounds.scoring import HOPS_PER_HOUR, mean_of, score_passages, score_rows
 from numpy.lib.stride_tricks import sliding_window_view
@@ -72,7 +72,7 @@ def yamnet_precisions(peaks: Floats, clips: Sequence[Passage]) -> list[float]:
 def clip_table(model: SoundModel, corpus: Path, peers: Path) -> str:
     listed, audio = zip(*trials.clips(corpus), strict=True)
     clips = [
-        hear(model.encoder, samples, group=each.group, marks=clip_marks(each))
+        encode(model.encoder, samples, group=each.group, marks=clip_marks(each))
         for each, samples in zip(listed, audio, strict=True)
     ]
     remembered = joblib.Memory(default_cache(), verbose=0).cache(yamnet_peaks)
@@ -87,7 +87,9 @@ def clip_table(model: SoundModel, corpus: Path, peers: Path) -> str:
 
 def alert_lines(model: SoundModel, corpus: Path) -> Iterator[str]:
     for kind in ("talk", "music", "song", "quiet"):
-        heard = [hear(model.encoder, x, group=kind, marks={}) for x in trials.minutes(corpus, kind)]
+        heard = [
+            encode(model.encoder, x, group=kind, marks={}) for x in trials.minutes(corpus, kind)
+        ]
         alerts = {
             each.label: each.false_alerts
             for each in score_passages(model, heard)

@@ -11,7 +11,7 @@ import click
 import numpy as np
 from edgeasc_export.bank import Bank, load_bank
 from edgeasc_export.sounds.extension import add_sounds
-from edgeasc_export.sounds.mixing import RATE, hear
+from edgeasc_export.sounds.mixing import RATE, encode
 from edgeasc_export.sounds.passages import Passage
 from edgeasc_export.sounds.scoring import answers
 
@@ -33,7 +33,7 @@ def groups(corpus: Path, encoder: Encoder) -> list[list[Passage]]:
     for members in listed.values():
         rooms.draw()
         played = [(each, rooms.play(trials.middle(each.read(RATE)))) for each in members]
-        heard.append([hear(encoder, x, group=e.group, marks=clip_marks(e)) for e, x in played])
+        heard.append([encode(encoder, x, group=e.group, marks=clip_marks(e)) for e, x in played])
     return heard
 
 

@@ -19,11 +19,11 @@ from edgeasc_export import augment
 from edgeasc_export.bank import load_bank
 from edgeasc_export.datasets import Recording
 from edgeasc_export.features import View, extract
-from edgeasc_export.sounds.mixing import HOP, RATE, hear
+from edgeasc_export.sounds.mixing import HOP, RATE, encode
 from edgeasc_export.sounds.passages import Passage, run_lengths
 from edgeasc_export.sounds.scoring import HOPS_PER_HOUR, answers
 from edgeasc_export.sounds.training import train_sounds
-from edgeasc_export.teaching.examples import Stretch
+from edgeasc_export.teaching.examples import NamedStretch
 from edgeasc_export.teaching.sounds import teach_sounds
 
 from benchmarks.sounds import trials
@@ -88,7 +88,7 @@ def appliances(corpus: Path, encoder: Encoder) -> Iterator[Trial]:
                 label,
                 [rooms.play(np.resize(first, trials.MINUTE))],
                 rooms.hiss(trials.MINUTE),
-                [hear(encoder, rooms.play(each), group=label, marks={}) for each in tests],
+                [encode(encoder, rooms.play(each), group=label, marks={}) for each in tests],
             )
 
 
@@ -99,18 +99,18 @@ def events(corpus: Path, encoder: Encoder) -> Iterator[Trial]:
         rooms.draw()
         examples = [rooms.play(each.read(RATE)) for each in islice(groups.values(), EXAMPLES)]
         clips = (rooms.play(each.read(RATE)) for each in tested if each.label == label)
-        tests = [hear(encoder, each, group=label, marks={}) for each in clips]
+        tests = [encode(encoder, each, group=label, marks={}) for each in clips]
         yield Trial(label, examples, rooms.hiss(trials.MINUTE), tests)
 
 
-def stretch(encoder: Encoder, label: str, audio: Floats, room: Floats) -> Stretch:
+def stretch(encoder: Encoder, label: str, audio: Floats, room: Floats) -> NamedStretch:
     """What the daemon would store."""
     arrays = []
     for samples in (audio, room):
         features = extract([samples], RATE, [view := View(features=encoder)])
         level_dbfs = 10 * np.log10(features.power + augment.POWER_FLOOR)
         arrays += [features[view][features.sounding], level_dbfs[features.sounding]]
-    return Stretch(label, None, *arrays)
+    return NamedStretch(label, None, *arrays)
 
 
 def from_the_page(base: SoundModel, trial: Trial) -> SoundModel:
@@ -169,7 +169,7 @@ def main(corpus: Path) -> None:
     base = load_model("sounds", SoundModel)
     machines, kinds = list(appliances(corpus, base.encoder)), list(events(corpus, base.encoder))
     others = {
-        kind: [hear(base.encoder, x, group=kind, marks={}) for x in trials.minutes(corpus, kind)]
+        kind: [encode(base.encoder, x, group=kind, marks={}) for x in trials.minutes(corpus, kind)]
         for kind in ("talk", "music", "quiet")
     }
     alerts = [f"  false alerts an hour on {kind}" for kind in others]

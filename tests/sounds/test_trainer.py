@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from edgeasc_export.bank import SHIPPED_BANK
 from edgeasc_export.teaching import job as jobs
-from edgeasc_export.teaching.examples import ARRAYS, Stretch
+from edgeasc_export.teaching.examples import ARRAYS, NamedStretch
 from edgeasc_export.teaching.sounds import teach_sounds
 from household import gong, is_one_run, pump, room, smoke_alarm, times_on
 
@@ -25,7 +25,7 @@ def stretch(label, audio, *, wrong=None, hour=None):
         decisions = engine.push(np.concatenate([room(2), samples]))[7:]
         vectors = [each.detail.vectors[engine.sound_model.encoder.digest] for each in decisions]
         arrays += [np.array(vectors), np.array([each.level_dbfs for each in decisions])]
-    return Stretch(label, wrong, *arrays)
+    return NamedStretch(label, wrong, *arrays)
 
 
 def write_job(folder, kind, *stretches, off=()):

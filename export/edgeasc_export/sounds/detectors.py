@@ -15,10 +15,10 @@ OWN_HOPS, BANK_HOPS = 600, 5_000
 # Against 1 for the sound itself.
 COVERED_WEIGHT, OWN_WEIGHT, BANK_WEIGHT = 1.0, 1.5, 6.0
 # Of embeddings whose columns have unit variance.
-PENALTY = 0.2
+PENALTY = 0.1
 MAX_ITERATIONS = 40
 # What is left of a sound's embedding under talk or music, and how much of theirs is added.
-KEPT, ADDED = (0.4, 0.9), (0.4, 1.0)
+KEPT, ADDED = (0.3, 0.8), (0.7, 1.0)
 
 
 def draw(rows: Floats, count: int, rng: Generator) -> Floats:

@@ -15,17 +15,17 @@ from edgeasc.inference.models import Sound, SoundModel
 from edgeasc_export.bank import Bank
 from edgeasc_export.sounds.additions import Additions, export_additions
 from edgeasc_export.sounds.detectors import fit_veto
-from edgeasc_export.sounds.lessons import (
+from edgeasc_export.sounds.outcomes import Outcome, outcome
+from edgeasc_export.sounds.passages import PRESENT, UNSURE, Flags, Passage, throughout
+from edgeasc_export.sounds.scoring import answers
+from edgeasc_export.sounds.training_set import (
     CORRECTION,
     COVERS,
     FOLDS,
     MIXED,
     RECORDED,
-    Lessons,
+    TrainingSet,
 )
-from edgeasc_export.sounds.outcomes import Outcome, outcome
-from edgeasc_export.sounds.passages import PRESENT, UNSURE, Flags, Passage, throughout
-from edgeasc_export.sounds.scoring import answers
 from edgeasc_export.sounds.tuning import Limit, averaging, switch, tune
 
 # The bank's household sounds and places may hold the very sound, and so may a user's others.
@@ -40,12 +40,15 @@ START = Limit(
     margin=0.5,
 )
 SUSTAIN = Limit(
-    tolerated={**dict.fromkeys((*COVERS, "hiss"), 0.03), RECORDED: 0.1, CORRECTION: 0.0},
+    tolerated={
+        **{"talk": 0.04, "television": 0.04, "music": 0.12, "hiss": 0.15},
+        **{RECORDED: 0.1, CORRECTION: 0.0},
+    },
     lowest=0.06,
-    highest=0.4,
+    highest=0.3,
 )
 # From this probability, the model is taken to hear a sound in a hop.
-HEARD = 0.3
+DETECTED = 0.3
 
 Mistake = tuple[str | None, Floats]
 """A sound, and hops that are not it. None stands for all of the model's own sounds."""
@@ -75,16 +78,16 @@ def add_sounds(
     if not taught:
         return corrected, {}
 
-    lessons = Lessons(
+    examples = TrainingSet(
         [*passages, *_corrections(mistakes, taught), *_excerpts(base, bank, taught)], taught, seed
     )
     detectors, held_out = {}, []
     for done, label in enumerate(taught):
         progress(done / len(taught), label)
-        held_out.append(lessons.held_out(label, rng))
-        detectors[labels.index(label)] = lessons.fit(label, rng)
-    ends = np.cumsum([len(each) for each in lessons.passages])[:-1]
-    tuned, on = _tune_and_test(lessons, np.split(np.column_stack(held_out), ends))
+        held_out.append(examples.held_out(label, rng))
+        detectors[labels.index(label)] = examples.fit(label, rng)
+    ends = np.cumsum([len(each) for each in examples.passages])[:-1]
+    tuned, on = _tune_and_test(examples, np.split(np.column_stack(held_out), ends))
 
     for sound in base.sounds:
         if sound.label in tuned:
@@ -92,7 +95,7 @@ def add_sounds(
             shift = logit(min(sound.threshold, 0.99)) - logit(tuned[sound.label].threshold)
             detectors[labels.index(sound.label)].intercept_ += shift
     model = _with(base, (*base.sounds, *(tuned[label] for label in new)), detectors, vetoes, bank)
-    return model, _outcomes(corrected, lessons, on)
+    return model, _outcomes(corrected, examples, on)
 
 
 def _with(
@@ -119,11 +122,11 @@ def _vetoes(
     mistakes: Sequence[Mistake],
     rng: Generator,
 ) -> dict[int, LogisticRegression]:
-    def heard(embedding: Floats) -> Flags:
-        return base.graph.run(embedding)[0] >= HEARD
+    def detected(embedding: Floats) -> Flags:
+        return base.graph.run(embedding)[0] >= DETECTED
 
     vetoes = {}
-    in_bank, in_mistakes = heard(bank.vectors), [heard(hops) for _, hops in mistakes]
+    in_bank, in_mistakes = detected(bank.vectors), [detected(hops) for _, hops in mistakes]
     for column, label in enumerate(base.labels):
         mistaken = [
             hops[flags[:, column]]
@@ -155,11 +158,11 @@ def _corrections(mistakes: Sequence[Mistake], taught: Sequence[str]) -> list[Pas
 def _excerpts(base: SoundModel, bank: Bank, taught: Sequence[str]) -> list[Passage]:
     """The bank as passages. None counts against a sound by whose name it goes."""
     count, hops, _ = bank.embeddings.shape
-    heard = base.graph.run(bank.vectors)[0].reshape(count, hops, -1).max(axis=1) >= HEARD
+    detected = base.graph.run(bank.vectors)[0].reshape(count, hops, -1).max(axis=1) >= DETECTED
     sounding, unsure = np.ones(hops, bool), throughout(UNSURE, hops)
     passages = []
     for index, embedding in enumerate(bank.embeddings):
-        names = {bank.labels[index], *np.compress(heard[index], base.labels)}
+        names = {bank.labels[index], *np.compress(detected[index], base.labels)}
         marks = {label: unsure for label in taught if label in names}
         group, kind = f"bank {bank.groups[index]}", str(bank.kinds[index])
         passages.append(Passage(embedding, sounding, group, marks, kind))
@@ -167,11 +170,11 @@ def _excerpts(base: SoundModel, bank: Bank, taught: Sequence[str]) -> list[Passa
 
 
 def _tune_and_test(
-    lessons: Lessons, probabilities: Sequence[Floats]
+    examples: TrainingSet, probabilities: Sequence[Floats]
 ) -> tuple[dict[str, Sound], list[Flags]]:
     """The settings, and what is on in each passage under those that the other folds chose."""
-    passages = lessons.passages
-    sounds = [Sound(label=x, average_hops=averaging(x, passages)) for x in lessons.labels]
+    passages = examples.passages
+    sounds = [Sound(label=x, average_hops=averaging(x, passages)) for x in examples.labels]
     scores = [each for each, _ in switch(sounds, probabilities)]
 
     def tuned_on(chosen: Flags) -> tuple[Sound, ...]:
@@ -181,19 +184,19 @@ def _tune_and_test(
 
     on = [np.zeros(each.shape, bool) for each in scores]
     for fold in range(FOLDS):
-        members = np.flatnonzero(lessons.folds == fold).tolist()
-        results = switch(tuned_on(lessons.folds != fold), [probabilities[i] for i in members])
+        members = np.flatnonzero(examples.folds == fold).tolist()
+        results = switch(tuned_on(examples.folds != fold), [probabilities[i] for i in members])
         for index, (_, flags) in zip(members, results, strict=True):
             on[index] = flags
-    return dict(zip(lessons.labels, tuned_on(np.ones(len(passages), bool)), strict=True)), on
+    return dict(zip(examples.labels, tuned_on(np.ones(len(passages), bool)), strict=True)), on
 
 
-def _outcomes(base: SoundModel, lessons: Lessons, on: list[Flags]) -> dict[str, Outcome]:
+def _outcomes(base: SoundModel, examples: TrainingSet, on: list[Flags]) -> dict[str, Outcome]:
     """The sounds of `base` that were not taught take part, for a new one may be taken for them."""
-    recorded = [index for index, each in enumerate(lessons.passages) if each.kind == RECORDED]
-    others = [label not in lessons.labels for label in base.labels]
-    results = answers(base, [lessons.passages[index] for index in recorded])
+    recorded = [index for index, each in enumerate(examples.passages) if each.kind == RECORDED]
+    others = [label not in examples.labels for label in base.labels]
+    results = answers(base, [examples.passages[index] for index in recorded])
     for index, (_, flags) in zip(recorded, results, strict=True):
         on[index] = np.hstack([on[index], flags[:, others]])
-    labels = [*lessons.labels, *np.compress(others, base.labels).tolist()]
-    return {label: outcome(label, lessons, labels, on) for label in lessons.labels}
+    labels = [*examples.labels, *np.compress(others, base.labels).tolist()]
+    return {label: outcome(label, examples, labels, on) for label in examples.labels}

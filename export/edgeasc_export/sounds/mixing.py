@@ -46,7 +46,7 @@ def overlay(layers: Iterable[tuple[Floats, float]], rng: Generator) -> Floats:
     return at_loudness(mixture, rng.uniform(-55, -20))
 
 
-def hear(
+def encode(
     encoder: Encoder, samples: Floats, *, group: str, marks: Mapping[str, Marks], kind: str = ""
 ) -> Passage:
     features = extract([samples], RATE, [view := View(features=encoder)])

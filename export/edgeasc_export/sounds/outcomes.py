@@ -6,8 +6,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from edgeasc.timing import HOP_SECONDS
-from edgeasc_export.sounds.lessons import COVERS, OWN_KINDS, RECORDED, Lessons
 from edgeasc_export.sounds.passages import Flags, run_lengths
+from edgeasc_export.sounds.training_set import COVERS, OWN_KINDS, RECORDED, TrainingSet
 
 LEAST_CONFUSION = 0.1
 
@@ -32,9 +32,11 @@ class Outcome:
     """These two are in the bank, whose hops are not consecutive: their `seconds` mean little."""
 
 
-def outcome(label: str, lessons: Lessons, labels: Sequence[str], on: Sequence[Flags]) -> Outcome:
-    """`on` says, for each of the lessons' passages, which of `labels` are on: (hops, labels)."""
-    results, column = list(zip(lessons.passages, on, strict=True)), labels.index(label)
+def outcome(
+    label: str, examples: TrainingSet, labels: Sequence[str], on: Sequence[Flags]
+) -> Outcome:
+    """`on` says, for each of the passages, which of `labels` are on: (hops, labels)."""
+    results, column = list(zip(examples.passages, on, strict=True)), labels.index(label)
 
     def alerts(kinds: Collection[str]) -> Alerts:
         lacking = [flags[:, column] for x, flags in results if x.kind in kinds and x.lacks(label)]
@@ -48,7 +50,7 @@ def outcome(label: str, lessons: Lessons, labels: Sequence[str], on: Sequence[Fl
     }
     return Outcome(
         recall=fmean(flags[:, column].any() for _, flags in holding)
-        if lessons.can_test(label)
+        if examples.can_test(label)
         else None,
         confused_with={
             other: share
@@ -57,5 +59,5 @@ def outcome(label: str, lessons: Lessons, labels: Sequence[str], on: Sequence[Fl
         },
         in_own=alerts([RECORDED]),
         in_talk_and_music=alerts(COVERS),
-        in_other_sounds=alerts({x.kind for x in lessons.passages} - {*OWN_KINDS, *COVERS}),
+        in_other_sounds=alerts({x.kind for x in examples.passages} - {*OWN_KINDS, *COVERS}),
     )

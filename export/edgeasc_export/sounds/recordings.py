@@ -11,19 +11,19 @@ from numpy.random import Generator
 from edgeasc.arrays import Floats
 from edgeasc.inference.models import Encoder
 from edgeasc_export import augment
-from edgeasc_export.sounds.hearing import Heard
-from edgeasc_export.sounds.lessons import MIXED, pieces
+from edgeasc_export.sounds.encoding import EncodedRecording
 from edgeasc_export.sounds.marking import floor_db, mark_example
-from edgeasc_export.sounds.mixing import HOP, RATE, excerpt, hear, overlay
+from edgeasc_export.sounds.mixing import HOP, RATE, encode, excerpt, overlay
 from edgeasc_export.sounds.passages import BACKGROUND, Passage
+from edgeasc_export.sounds.training_set import MIXED, pieces
 
 MIXED_HOPS_PER_LABEL, MOST_MIXTURES_PER_LABEL = 800, 60
 # What may lie beside a piece: its chance, and the range of its loudness in dB.
 MUSIC, OWN_BACKGROUND, HISS = (0.3, (-12, 2)), (0.6, (-20, 0)), (0.7, (-45, -15))
 
 
-class Piece(NamedTuple):
-    source: Heard
+class RecordingPiece(NamedTuple):
+    source: EncodedRecording
     first: int
     passage: Passage
 
@@ -31,32 +31,32 @@ class Piece(NamedTuple):
         return self.source.read(self.first, len(self.passage))
 
 
-def cut_up(heard: Sequence[Heard]) -> dict[str, list[Piece]]:
+def cut_up(encoded: Sequence[EncodedRecording]) -> dict[str, list[RecordingPiece]]:
     """Each label's pieces, marked where its sound is."""
     by_label = defaultdict(list)
-    for each in heard:
+    for each in encoded:
         by_label[each.recording.label].append(each)
     quiet = [each.level_db[each.passage.sounding] for each in by_label.get(BACKGROUND, [])]
     room_db = floor_db(np.concatenate([[], *quiet]))
     return {
         label: [
-            Piece(own[index], first, passage)
+            RecordingPiece(own[index], first, passage)
             for index, first, passage in pieces([_marked(each, room_db) for each in own])
         ]
         for label, own in by_label.items()
     }
 
 
-def _marked(heard: Heard, room_db: float | None) -> Passage:
-    passage, label = heard.passage, heard.recording.label
+def _marked(encoded: EncodedRecording, room_db: float | None) -> Passage:
+    passage, label = encoded.passage, encoded.recording.label
     if label == BACKGROUND:
         return passage
-    marks = mark_example(passage.embedding, passage.sounding, heard.level_db, room_db)
+    marks = mark_example(passage.embedding, passage.sounding, encoded.level_db, room_db)
     return replace(passage, marks={**passage.marks, label: marks})
 
 
 def mixtures(
-    by_label: dict[str, list[Piece]], encoder: Encoder, rng: Generator
+    by_label: dict[str, list[RecordingPiece]], encoder: Encoder, rng: Generator
 ) -> Iterator[Passage]:
     """Each label's pieces in other rooms, under music and the user's background.
 
@@ -70,14 +70,14 @@ def mixtures(
         for piece in (own[index] for index in order.tolist()):
             samples = np.roll(piece.read(), rng.integers(-HOP // 2, HOP // 2))
             company = _company(len(samples), by_label.get(BACKGROUND, []), rng)
-            heard = installation(overlay([(samples, 0.0), *company], rng), RATE, rng)
-            yield hear(
-                encoder, heard, group=piece.passage.group, marks=piece.passage.marks, kind=MIXED
+            altered = installation(overlay([(samples, 0.0), *company], rng), RATE, rng)
+            yield encode(
+                encoder, altered, group=piece.passage.group, marks=piece.passage.marks, kind=MIXED
             )
 
 
 def _company(
-    length: int, background: Sequence[Piece], rng: Generator
+    length: int, background: Sequence[RecordingPiece], rng: Generator
 ) -> Iterator[tuple[Floats, float]]:
     def own(length: int, rng: Generator) -> Floats:
         return excerpt(

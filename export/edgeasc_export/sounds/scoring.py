@@ -12,7 +12,7 @@ from edgeasc.errors import EdgeascError
 from edgeasc.inference.models import SoundModel
 from edgeasc.timing import HOPS_PER_SECOND
 from edgeasc_export.datasets import Recording
-from edgeasc_export.sounds.hearing import hear_recordings
+from edgeasc_export.sounds.encoding import encode_recordings
 from edgeasc_export.sounds.passages import PRESENT, Flags, Passage, run_lengths, throughout
 from edgeasc_export.sounds.tuning import switch
 
@@ -77,11 +77,11 @@ def score_recordings(
 
     Any other label counts as background.
     """
-    heard, problems = hear_recordings(recordings, model.encoder, cache)
-    if not heard:
+    encoded, problems = encode_recordings(recordings, model.encoder, cache)
+    if not encoded:
         raise EdgeascError(f"no recording can be scored: {problems[0]}")
     passages = []
-    for each in heard:
+    for each in encoded:
         own = {each.recording.label: throughout(PRESENT, len(each.passage))}
         passages.append(replace(each.passage, marks={**each.passage.marks, **own}))
     return score_passages(model, passages), problems

@@ -11,8 +11,8 @@ from edgeasc.inference.models import SoundModel
 from edgeasc_export.bank import Bank
 from edgeasc_export.datasets import Recording
 from edgeasc_export.datasets.text import listed, spelling_key
+from edgeasc_export.sounds.encoding import encode_recordings
 from edgeasc_export.sounds.extension import add_sounds
-from edgeasc_export.sounds.hearing import hear_recordings
 from edgeasc_export.sounds.outcomes import Outcome
 from edgeasc_export.sounds.passages import BACKGROUND
 from edgeasc_export.sounds.recordings import cut_up, mixtures
@@ -37,14 +37,14 @@ def train_sounds(
     """`base` with a sound for each label but `BACKGROUND`."""
     if not (wanted := {each.label for each in recordings} - {BACKGROUND}):
         raise EdgeascError("there is only background: add a folder or a label for a sound")
-    readable, problems = hear_recordings(recordings, base.encoder)
-    heard = [each for each in readable if each.passage.sounding.any()]
+    readable, problems = encode_recordings(recordings, base.encoder)
+    encoded = [each for each in readable if each.passage.sounding.any()]
     problems += [
         f"{each.recording} is silent"
         for each in readable
         if each.recording.label != BACKGROUND and not each.passage.sounding.any()
     ]
-    by_label = cut_up(heard)
+    by_label = cut_up(encoded)
     passages = [each.passage for own in by_label.values() for each in own]
     if unheard := sorted(x for x in wanted if not any(each.holds(x) for each in passages)):
         cause = problems[0] if problems else "its recordings are too faint"

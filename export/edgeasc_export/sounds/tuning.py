@@ -57,9 +57,9 @@ def averaging(label: str, passages: Sequence[Passage]) -> int:
     return int(np.clip(usual // 2, BRIEF_AVERAGE_HOPS, STEADY_AVERAGE_HOPS))
 
 
-def hold(heard: Sequence[Flags]) -> float:
+def hold(detected: Sequence[Flags]) -> float:
     """Twice the longest lapse of most examples, each given as the hops that keep the sound on."""
-    inside = [np.trim_zeros(each) for each in heard if each.any()]
+    inside = [np.trim_zeros(each) for each in detected if each.any()]
     lapses = [run_lengths(~each).max(initial=0) / HOPS_PER_SECOND for each in inside]
     return float(np.clip(np.ceil(2 * np.quantile(lapses or [0], 0.9)), SHORTEST_HOLD, LONGEST_HOLD))
 

@@ -12,7 +12,7 @@ from edgeasc.errors import EdgeascError
 ARRAYS = ("embedding", "level_dbfs", "room_embedding", "room_level_dbfs")
 
 
-class Stretch(NamedTuple):
+class NamedStretch(NamedTuple):
     label: str
     wrong: str | None
     """The answer that the daemon gave, if the user said that it was wrong."""
@@ -24,10 +24,10 @@ class Stretch(NamedTuple):
     room_level_dbfs: Floats
 
 
-def read_stretch(label: str, wrong: str | None, file: str) -> Stretch:
+def read_stretch(label: str, wrong: str | None, file: str) -> NamedStretch:
     try:
         with Path(file).open("rb") as opened, np.load(opened) as stored:
-            return Stretch(label, wrong, *(stored[name].astype(np.float32) for name in ARRAYS))
+            return NamedStretch(label, wrong, *(stored[name].astype(np.float32) for name in ARRAYS))
     except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
         raise EdgeascError(
             f"{file}, an example of {label}, is missing or damaged: delete that example"

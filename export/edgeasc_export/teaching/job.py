@@ -9,7 +9,7 @@ from edgeasc.files import atomic_write
 from edgeasc.inference.model_file import load_model, save_model
 from edgeasc.inference.models import UNKNOWN, Encoder, SceneModel, SoundModel
 from edgeasc_export.bank import SHIPPED_BANK, Bank
-from edgeasc_export.teaching.examples import Stretch, read_stretch
+from edgeasc_export.teaching.examples import NamedStretch, read_stretch
 
 Report = dict[str, dict[str, Any]]
 # The shares of the time that have passed once all is loaded, and once all is learnt.
@@ -52,7 +52,7 @@ def kept_bank(encoder: Encoder, keep: Path) -> Bank:
 
 
 def _teach_scenes(
-    base: SceneModel, stretches: list[Stretch], job: dict[str, Any]
+    base: SceneModel, stretches: list[NamedStretch], job: dict[str, Any]
 ) -> tuple[SceneModel, Report]:
     from edgeasc_export.scenes.teaching import extend_model
 

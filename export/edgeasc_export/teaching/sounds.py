@@ -9,18 +9,18 @@ import numpy as np
 from edgeasc.inference.models import SoundModel
 from edgeasc_export.bank import Bank
 from edgeasc_export.sounds.extension import Mistake, add_sounds
-from edgeasc_export.sounds.lessons import ROOM, pieces
 from edgeasc_export.sounds.marking import NEAR_ROOM_DB, floor_db, is_like, mark_example, segment_db
 from edgeasc_export.sounds.outcomes import Outcome
 from edgeasc_export.sounds.passages import ABSENT, BACKGROUND, PRESENT, UNSURE, Passage
-from edgeasc_export.teaching.examples import Stretch
+from edgeasc_export.sounds.training_set import ROOM, pieces
+from edgeasc_export.teaching.examples import NamedStretch
 
 MOST_ROOM_HOPS = 2_400
 
 
 def teach_sounds(
     base: SoundModel,
-    stretches: Sequence[Stretch],
+    stretches: Sequence[NamedStretch],
     bank: Bank,
     progress: Callable[[float, str], None] = lambda share, label: None,
 ) -> tuple[SoundModel, dict[str, dict[str, Any]], list[str]]:
@@ -46,7 +46,7 @@ def teach_sounds(
     return model, {label: _report(each) for label, each in outcomes.items()}, notes
 
 
-def _marked(stretch: Stretch, group: str) -> Passage:
+def _marked(stretch: NamedStretch, group: str) -> Passage:
     sounding = np.ones(len(stretch.embedding), bool)
     marks = {}
     if stretch.label != BACKGROUND:
@@ -56,7 +56,7 @@ def _marked(stretch: Stretch, group: str) -> Passage:
     return Passage(stretch.embedding, sounding, group, marks)
 
 
-def _room(stretches: Sequence[Stretch], wholes: Sequence[Passage]) -> Passage:
+def _room(stretches: Sequence[NamedStretch], wholes: Sequence[Passage]) -> Passage:
     """A sound may be in it, unnamed: only hops that are quieter and unlike it count against it."""
     embedding = np.concatenate([each.room_embedding for each in stretches])
     level_db = np.concatenate([each.room_level_dbfs for each in stretches])

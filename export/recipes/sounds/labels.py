@@ -1,5 +1,7 @@
 """What the corpus's labels mean for the twelve shipped sounds."""
 
+from edgeasc_export.datasets import Recording
+
 # Each sound, and the labels that are examples of it.
 SOUNDS = {
     "alarm": ("alarm", "clock_alarm"),
@@ -31,12 +33,18 @@ AVERAGE_HOPS = {
     **dict.fromkeys(SOUNDS, 2),
     **dict.fromkeys(("alarm", "baby_cry", "snore"), 4),
     **dict.fromkeys(LASTING, 8),
+    "music": 12,
 }
-TALK, ROOM_TONE, UNLABELLED = "speech", "room_tone", "unlabelled"
+TALK, SONG, ROOM_TONE, UNLABELLED = "speech", "song", "room_tone", "unlabelled"
 
 
 def sound_of(label: str) -> str | None:
     return next((sound for sound, labels in SOUNDS.items() if label in labels), None)
+
+
+def material(recording: Recording) -> str:
+    """What it serves as in a mixture. Song is apart from other music, to be laid over it."""
+    return SONG if recording.label == SONG else sound_of(recording.label) or recording.label
 
 
 def doubts_about(label: str) -> list[str]:

@@ -11,8 +11,8 @@ from edgeasc_export.sounds.marking import mark_by_level
 from edgeasc_export.sounds.mixing import (
     HOP,
     RATE,
+    encode,
     excerpt,
-    hear,
     overlay,
     segment_levels,
 )
@@ -24,17 +24,18 @@ from edgeasc.inference.models import Encoder
 from export.recipes.sounds.labels import (
     LASTING,
     ROOM_TONE,
+    SONG,
     SOUNDS,
     TALK,
     doubts_about,
-    sound_of,
+    material,
 )
 from export.recipes.soundscapes import audio_of
 
 HOPS = 22
 LENGTH = HOPS * HOP
 # The loudest layer's kind, with its share of the mixtures.
-KINDS = {"sound": 0.40, "other": 0.24, "talk": 0.14, "music": 0.17, "quiet": 0.05}
+KINDS = {"sound": 0.40, "other": 0.23, "talk": 0.15, "music": 0.13, "song": 0.04, "quiet": 0.05}
 # What may lie beside it: the kind, its chance, and the range of its loudness in dB.
 COMPANY = {
     "sound": (
@@ -45,10 +46,13 @@ COMPANY = {
     ),
     "other": (("talk", 0.2, (-15, 2)), ("music", 0.08, (-15, 0)), ("other", 0.1, (-20, 0))),
     "talk": (("talk", 0.25, (-10, 0)),),
-    "music": (("talk", 0.2, (-10, 4)),),
+    "music": (("talk", 0.2, (-10, 4)), ("song", 0.3, (-4, 8))),
+    "song": (),
     "quiet": (),
 }
 SYNTHETIC_SHARE = {"alarm": 0.5, "music": 0.2}
+# The factor by which a recording may be faster or slower. The few singers must stand for all.
+USUAL_SPEED_RANGE, SPEED_RANGES = 1.18, {"music": 1.35, SONG: 1.5}
 # Under this loudness, a layer is too faint to count for its sound.
 AUDIBLE_DB = -8
 
@@ -68,14 +72,15 @@ class Mixer:
         self._installation = augment.Installation([each.read(RATE) for each in rooms], 0.75)
         self._by_label: dict[str, list[Recording]] = defaultdict(list)
         for each in recordings:
-            self._by_label[sound_of(each.label) or each.label].append(each)
+            self._by_label[material(each)].append(each)
         self._sounds = [each for each in SOUNDS if each in self._by_label and each != "music"]
-        self._others = sorted(set(self._by_label) - {*SOUNDS, TALK})
+        self._others = sorted(set(self._by_label) - {*SOUNDS, TALK, SONG})
 
-    def passage(self, encoder: Encoder, group: str) -> Passage:
+    def passage(self, encoder: Encoder, group: str, sound: str | None = None) -> Passage:
+        """Led by `sound`, or else by a layer of a random kind."""
         rng = self._rng
-        kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
-        layers = [(self._layer(kind), 0.0)]
+        kind = "sound" if sound else str(rng.choice(list(KINDS), p=list(KINDS.values())))
+        layers = [(self._sound(sound) if sound else self._layer(kind), 0.0)]
         for other, chance, loudness in COMPANY[kind]:
             if rng.random() < chance:
                 layers.append((self._layer(other), rng.uniform(*loudness)))
@@ -83,7 +88,7 @@ class Mixer:
             layers.append((self._layer("quiet"), rng.uniform(-50, -15)))
         mixture = overlay([(layer.samples, db) for layer, db in layers], rng)
         heard = self._installation(mixture, RATE, rng)
-        return hear(encoder, heard, group=group, marks=_joint_marks(layers), kind=kind)
+        return encode(encoder, heard, group=group, marks=_joint_marks(layers), kind=kind)
 
     def _layer(self, kind: str) -> Layer:
         rng = self._rng
@@ -92,6 +97,9 @@ class Mixer:
                 return self._sound(str(rng.choice(self._sounds)))
             case "music":
                 return self._sound("music")
+            case "song":
+                samples = self._played(SONG, loop=True)
+                return Layer(samples, {"music": mark_by_level(segment_levels(samples))})
             case "talk":
                 return Layer(self._played(TALK, loop=True), {})
             case "quiet" if ROOM_TONE in self._by_label and rng.random() < 0.3:
@@ -119,7 +127,7 @@ class Mixer:
         weights = np.array([sizes[each.group] ** -0.6 for each in recordings])
         samples = audio_of(recordings[rng.choice(len(weights), p=weights / weights.sum())])
         if rng.random() < 0.7:
-            most = 1.35 if label == "music" else 1.18
+            most = SPEED_RANGES.get(label, USUAL_SPEED_RANGE)
             part = excerpt(samples, min(len(samples), int(most * LENGTH)), rng, loop=False)
             samples = augment.change_speed(part, augment.log_uniform(rng, 1 / most, most))
         return excerpt(samples, LENGTH, rng, loop=loop)

@@ -13,17 +13,22 @@ from edgeasc_export.sounds.tuning import Limit, switch, tune
 
 from edgeasc.inference.models import Encoder, Sound, SoundModel
 from export.recipes.corpus import is_held_out, is_shippable, recordings
-from export.recipes.sounds.labels import AVERAGE_HOPS, SOUNDS, UNLABELLED, sound_of
+from export.recipes.sounds.labels import AVERAGE_HOPS, SOUNDS, UNLABELLED, material
 from export.recipes.sounds.mixtures import Mixer
 
 ROOMS = "rooms"
 SETS = ("esc50", "everyday", "places", "speech", "music", "song", ROOMS)
 # The last holds the groups that the encoder never heard.
 SEEN_FOLDS, HELD_OUT_FOLD = range(4), 4
-MIXTURES_PER_FOLD = 1_600
+MIXTURES_PER_FOLD, TAPS_PER_FOLD = 1_600, 80
+TAP, POURING = "running_water", "pouring_water"
+# The mixtures are harsher than most rooms, and a limit of none would rest on the oddest one.
 START = Limit(
-    tolerated={"talk": 0.0, "quiet": 0.0, "music": 0.001, "other": 0.01, "sound": 0.01},
-    lowest=0.4,
+    tolerated={
+        **{"talk": 0.001, "music": 0.002, "song": 0.03},
+        **dict.fromkeys(("quiet", "other", "sound"), 0.01),
+    },
+    lowest=0.75,
     highest=0.9,
 )
 SUSTAIN = Limit(tolerated=dict.fromkeys(("talk", "music", "quiet"), 0.01), lowest=0.15, highest=0.4)
@@ -33,7 +38,7 @@ SUSTAIN = Limit(tolerated=dict.fromkeys(("talk", "music", "quiet"), 0.01), lowes
 def _dealt(corpus: Path) -> list[tuple[int, str, Recording]]:
     """Each recording that a shipped model may learn from, after its fold and what it is."""
     listed = [
-        (ROOMS if name == ROOMS else sound_of(each.label) or each.label, each)
+        (ROOMS if name == ROOMS else material(each), each)
         for name in SETS
         for each in recordings(corpus, name)
         if is_shippable(each) and each.label != UNLABELLED
@@ -46,15 +51,28 @@ def _dealt(corpus: Path) -> list[tuple[int, str, Recording]]:
     return [(fold_of.get(each.group, HELD_OUT_FOLD), label, each) for label, each in listed]
 
 
+def _mixer(corpus: Path, fold: int, seed: int, without: str = "") -> Mixer:
+    members = [(label, each) for number, label, each in _dealt(corpus) if number == fold]
+    return Mixer(
+        [each for label, each in members if label != ROOMS and each.label != without],
+        [each for label, each in members if label == ROOMS],
+        np.random.default_rng(seed),
+    )
+
+
+def mix_taps(corpus: Path, encoder: Encoder, fold: int) -> list[Passage]:
+    """Recorded taps are few, and would be lost among those of poured water."""
+    if not any(number == fold and e.label == TAP for number, _, e in _dealt(corpus)):
+        return []
+    mixer = _mixer(corpus, fold, seed=fold + HELD_OUT_FOLD + 1, without=POURING)
+    return [mixer.passage(encoder, str(fold), TAP) for _ in range(TAPS_PER_FOLD)]
+
+
 def mix_fold(corpus: Path, encoder: Encoder, fold: int) -> list[Passage]:
     """Mixtures of groups and rooms that no other fold has."""
-    members = [(label, each) for number, label, each in _dealt(corpus) if number == fold]
-    mixer = Mixer(
-        [each for label, each in members if label != ROOMS],
-        [each for label, each in members if label == ROOMS],
-        np.random.default_rng(fold),
-    )
-    return [mixer.passage(encoder, str(fold)) for _ in range(MIXTURES_PER_FOLD)]
+    mixer = _mixer(corpus, fold, seed=fold)
+    passages = [mixer.passage(encoder, str(fold)) for _ in range(MIXTURES_PER_FOLD)]
+    return passages + mix_taps(corpus, encoder, fold)
 
 
 def fit_classifier(passages: Sequence[Passage]) -> SoundClassifier:

@@ -20,7 +20,7 @@ PIECE_HOPS = 10 * HOPS_PER_SECOND
 # The kinds of a user's passages. The last two are always learnt from, and never tested.
 OWN_KINDS = RECORDED, MIXED, ROOM, CORRECTION = "recorded", "mixed", "room", "correction"
 ALWAYS_LEARNT = -1
-# The bank's kinds that a sound must be heard through.
+# The bank's kinds that a sound must be detected through.
 COVERS = ("talk", "music", "television")
 
 
@@ -40,7 +40,7 @@ def pieces(passages: Sequence[Passage]) -> list[tuple[int, int, Passage]]:
     ]
 
 
-class Lessons:
+class TrainingSet:
     """Passages of any kind, from which a detector is fitted for each of `labels`."""
 
     def __init__(self, passages: Sequence[Passage], labels: Sequence[str], seed: int) -> None:
@@ -85,10 +85,12 @@ class Lessons:
     def held_out(self, label: str, rng: Generator) -> Floats:
         """Each hop's probability, by a detector that was fitted without its fold, if it has one."""
         sounding = np.concatenate([each.sounding for each in self.passages])
-        heard = np.zeros(len(self._embedding), np.float32)
+        detected = np.zeros(len(self._embedding), np.float32)
         for fold in range(FOLDS):
             tested = np.isin(self._hop_folds, (fold, ALWAYS_LEARNT))
-            heard[tested] = self.fit(label, rng, fold).predict_proba(self._embedding[tested])[:, 1]
+            detected[tested] = self.fit(label, rng, fold).predict_proba(self._embedding[tested])[
+                :, 1
+            ]
         probabilities = np.zeros(len(sounding), np.float32)
-        probabilities[sounding] = heard
+        probabilities[sounding] = detected
         return probabilities

@@ -21,7 +21,7 @@ SHORT_HOPS, LEAD_HOPS, TAIL_HOPS = 10, 2, 4
 
 
 @dataclass(frozen=True)
-class Heard:
+class EncodedRecording:
     recording: Recording
     passage: Passage
     """It is unsure of its own label, and of those of the ranges that overlap it."""
@@ -38,13 +38,13 @@ class Heard:
         return np.resize(part.read(RATE), hops * HOP)
 
 
-def hear_recordings(
+def encode_recordings(
     recordings: Sequence[Recording], encoder: Encoder, cache: Path | None = None
-) -> tuple[list[Heard], list[str]]:
+) -> tuple[list[EncodedRecording], list[str]]:
     """Those that can be read, and a line for each of the rest."""
     view = View(features=encoder)
     examples = extract_examples(recordings, [view], cache=cache)
-    heard = []
+    encoded = []
     for recording, example, labels in zip(recordings, examples, _overlaps(recordings), strict=True):
         if example.problem:
             continue
@@ -54,8 +54,8 @@ def hear_recordings(
             features = extract([padded], RATE, [view])
         marks = dict.fromkeys(labels, throughout(UNSURE, len(features)))
         passage = Passage(features[view], features.sounding, recording.group, marks)
-        heard.append(Heard(recording, passage, segment_db(features.power), padded))
-    return heard, problems_of(examples)
+        encoded.append(EncodedRecording(recording, passage, segment_db(features.power), padded))
+    return encoded, problems_of(examples)
 
 
 def _overlaps(recordings: Sequence[Recording]) -> Iterator[set[str]]:
