@@ -23,7 +23,7 @@ from edgeasc.text import table
 RATE = 48_000
 EDGEASC = [sys.executable, "-m", "edgeasc"]
 ENCODINGS = {
-    "stereo.wav": ("-filter_complex", "asplit[a][b];[b]adelay=9000[c];[a][c]amerge"),
+    "stereo.wav": ("-af", "pan=stereo|c0=c0|c1=c0,adelay=0|9000", "-t", "600"),
     "mono.flac": ("-compression_level", "0"),
     "mono.mp3": ("-compression_level", "9"),
 }
