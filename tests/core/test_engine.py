@@ -170,7 +170,8 @@ def test_opposite_and_dead_channels_sound_like_mono(gains):
     # Rumble gives each hop a mean of its own, which must not turn into clicks between hops.
     mono = RAIN / 100 + np.sin(np.arange(len(RAIN)) * 0.002, dtype=np.float32) / 4
     got, expected = decide(mono[:, None] * np.float32(gains) + 0.01), decide(mono)
-    assert_same(got, expected, tolerance=1e-3)
+    # The offset rounds the samples, which can tip one of the encoder's integers.
+    assert_same(got, expected, tolerance=0.02)
     assert got[-1].level_dbfs == pytest.approx(expected[-1].level_dbfs, abs=0.01)
 
 
