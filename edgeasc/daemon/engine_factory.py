@@ -55,9 +55,14 @@ class EngineFactory:
         return [
             cls(
                 settings,
-                load(settings.model or "scenes", SceneModel),
-                load(settings.speech_model or "speech", SpeechModel),
-                load(settings.sound_model or "sounds", SoundModel),
+                load("scenes" if settings.model is None else settings.model, SceneModel),
+                load(
+                    "speech" if settings.speech_model is None else settings.speech_model,
+                    SpeechModel,
+                ),
+                load(
+                    "sounds" if settings.sound_model is None else settings.sound_model, SoundModel
+                ),
             )
             for settings in all_settings
         ]
