@@ -40,12 +40,9 @@ START = Limit(
     margin=0.5,
 )
 SUSTAIN = Limit(
-    tolerated={
-        **{"talk": 0.04, "television": 0.04, "music": 0.12, "hiss": 0.15},
-        **{RECORDED: 0.1, CORRECTION: 0.0},
-    },
-    lowest=0.06,
-    highest=0.3,
+    tolerated={**dict.fromkeys((*COVERS, "hiss"), 0.03), RECORDED: 0.1, CORRECTION: 0.0},
+    lowest=0.08,
+    highest=0.4,
 )
 # From this probability, the model is taken to hear a sound in a hop.
 DETECTED = 0.3
