@@ -61,9 +61,7 @@ def _convert(nodes: Nodes, additions: Additions, embedding: str, probabilities: 
 
 def export_additions(additions: Additions, embedding: Floats) -> Graph:
     """The head and its additions as one graph, checked on `embedding`."""
-    head = onnx.compose.add_prefix(
-        onnx.load_from_string(additions.head.onnx), "head/", rename_inputs=False
-    )
+    head = onnx.compose.add_prefix(onnx.load_from_string(additions.head.onnx), "head/")
     inputs = {
         "embedding": [None, embedding.shape[1]],
         "earlier": [None, additions.count - additions.new_count],
@@ -71,7 +69,8 @@ def export_additions(additions: Additions, embedding: Floats) -> Graph:
     joined = onnx.load_from_string(to_onnx(additions, inputs, ["sound_scores"]))
     graph = joined.graph
     link = onnx.helper.make_node("Identity", [head.graph.output[0].name], [graph.input.pop().name])
-    nodes = [*head.graph.node, link, *graph.node]
+    feed = onnx.helper.make_node("Identity", ["embedding"], [head.graph.input[0].name])
+    nodes = [feed, *head.graph.node, link, *graph.node]
     del graph.node[:]
     graph.node.extend(nodes)
     graph.initializer.extend(head.graph.initializer)
