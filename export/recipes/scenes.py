@@ -59,9 +59,10 @@ def profile(sounds: Soundscapes, plain: Profile) -> Profile:
     # Any place or household is some scene, so only the rest is to be unknown.
     bank = plain.bank.only(~np.isin(plain.bank.kinds, ["place", "household", "hiss"]))
     augmentations = (installation, installation, indoors, talked_over)
-    return replace(plain, bank=bank, augmentations=augmentations, max_pools=2_700).with_svm(
-        C=0.3, max_support=225
-    )
+    # Talk is a part of these places, so it drowns none of them.
+    return replace(
+        plain, bank=bank, augmentations=augmentations, max_pools=2_700, drowned_pools=0
+    ).with_svm(C=0.3, max_support=225)
 
 
 def _example(

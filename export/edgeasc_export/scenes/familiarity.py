@@ -22,6 +22,8 @@ LABEL_WEIGHT, EXCERPT_WEIGHT, COUNTEREXAMPLE_WEIGHT = 60, 0.5, 120
 RESEMBLANCE = 0.25
 # Half of the pools are moved up to this far towards talk, as when someone speaks over them.
 MOST_TALK = 0.35
+# Moved this far, a pool is talk with the label in its pauses, and is no longer that label.
+DROWNING_TALK = (0.5, 0.9)
 # A label's bar is lowered from the highest until this share of its held-out pools is left under.
 HIGHEST_BAR, LOWEST_BAR, DOUBTED_SHARE = 0.36, 0.12, 0.04
 STEEPNESS = 5.0
@@ -44,22 +46,27 @@ class Familiarity:
         *,
         columns: Sequence[int],
         bank: Bank,
+        drowned_pools: int = 0,
         seed: int = 0,
     ) -> None:
         self.columns, self.bank = columns, bank
         rng, means = np.random.default_rng(seed), bank.means
         talk = means[bank.kinds == "talk"]
         own = summaries[:, columns]
+        told = bank.kinds == COUNTEREXAMPLE
         if len(talk):
             shares = rng.uniform(-MOST_TALK, MOST_TALK, (len(own), 1)).clip(0)
-            own = own + shares * (talk[rng.integers(len(talk), size=len(own))] - own)
+            towards = talk[rng.integers(len(talk), size=len(own))] - own
+            some = rng.permutation(len(own))[:drowned_pools]
+            drowned = own[some] + rng.uniform(*DROWNING_TALK, (len(some), 1)) * towards[some]
+            means, told = np.vstack((means, drowned)), np.pad(told, (0, len(some)))
+            own = own + shares * towards
         points, outliers = bank.directions(own), bank.directions(means)
 
         # Each landmark is of one fold, so that it can be left out with that fold.
         cells = np.unique(np.column_stack((labels, folds)), axis=0)
         most = -(-LABEL_LANDMARKS // len(cells))
         taught = [cluster_means(points[(labels == a) & (folds == b)], most, seed) for a, b in cells]
-        told = bank.kinds == COUNTEREXAMPLE
         others = [cluster_means(outliers[~told], BANK_LANDMARKS, seed)]
         others += [cluster_means(outliers[told], BANK_LANDMARKS // 2, seed)] if told.any() else []
         self.landmarks = np.concatenate(taught + others)

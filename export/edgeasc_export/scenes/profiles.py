@@ -33,6 +33,8 @@ class Profile:
     """Each adds one altered copy of every recording."""
     max_pools: int = 4_000
     """The most that the SVM is trained on."""
+    drowned_pools: int = 600
+    """How many pools are also made into examples of "unknown", by drowning them in talk."""
 
     @property
     def views(self) -> list[View]:

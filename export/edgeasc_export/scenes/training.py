@@ -84,6 +84,7 @@ class FittedScenes:
             self.pools.full,
             columns=self.columns[self.profile.encoder_channel.name][:-1],
             bank=self.profile.bank,
+            drowned_pools=self.profile.drowned_pools,
             seed=self.seed,
         )
 
