@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -24,3 +25,9 @@ settings.load_profile("seeded")
 def private_cache_and_state(tmp_path_factory):
     os.environ["EDGEASC_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack

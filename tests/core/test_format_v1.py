@@ -76,7 +76,7 @@ def test_a_scene_model_of_format_version_1_gives_the_scores_that_it_gave_for_the
 
 
 def test_a_speech_model_of_format_version_1_gives_the_probabilities_that_it_gave():
-    audio = soundfile.read(FIXTURES / "talk.flac")[0]
+    audio = soundfile.read(FIXTURES / "talk.flac")[0]  # Synthesised speech.
     got = [each.speech_prob for each in Engine(speech_model=SPEECH).push(audio)]
     expected = np.load(FIXTURES / "speech-v1.npy")
     assert expected.min() < 0.1 and expected.max() > 0.9

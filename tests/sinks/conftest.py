@@ -1,5 +1,3 @@
-from contextlib import ExitStack
-
 import pytest
 
 from edgeasc.sinks.mqtt import publisher
@@ -9,9 +7,3 @@ from edgeasc.sinks.mqtt import publisher
 def patient_sinks(monkeypatch):
     """A busy machine must not look like an absent broker."""
     monkeypatch.setattr(publisher, "REPLAY_TIMEOUT_SECONDS", 30)
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack

@@ -1,5 +1,5 @@
 import sys
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,12 +23,6 @@ expect.set_options(timeout=60_000)
 def patient_server(monkeypatch):
     """A busy machine must not look like a stalled input."""
     monkeypatch.setattr(feed, "STALE_SECONDS", 600)
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
 
 
 @pytest.fixture

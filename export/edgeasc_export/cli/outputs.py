@@ -1,4 +1,4 @@
-"""Text files that a command writes, which are checked before the work and not after it."""
+"""Files that a command writes, which are checked before the work and not after it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +14,12 @@ STANDARD_OUTPUT = Path("-")
 def output_option(*names: str, help: str) -> Callable[[Any], Any]:
     kind = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
     return click.option(*names, type=kind, help=help)
+
+
+def model_output_option(example: str) -> Callable[[Any], Any]:
+    kind = click.Path(dir_okay=False, path_type=Path)
+    help = f"The model to write, such as {example}."
+    return click.option("-o", "--output", required=True, type=kind, help=help)
 
 
 class TextOutputs:

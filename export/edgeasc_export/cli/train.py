@@ -13,6 +13,7 @@ from edgeasc.files import Output
 from edgeasc.inference.model_file import save_model
 from edgeasc.text import draw_tree, printable, table
 from edgeasc_export.cli.dataset_messages import tell
+from edgeasc_export.cli.outputs import model_output_option
 from edgeasc_export.cli.recipe_options import (
     chosen_profile,
     recipe_options,
@@ -30,13 +31,7 @@ from edgeasc_export.scenes.training import FittedScenes, fit_scenes, hear_for
 
 @click.command()
 @click.argument("data", type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The model to write, such as home.easc.",
-)
+@model_output_option("home.easc")
 @overwrite_option
 @recipe_options
 @work_options

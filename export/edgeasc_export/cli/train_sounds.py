@@ -14,6 +14,7 @@ from edgeasc.inference.models import SoundModel
 from edgeasc.text import duration_text, printable, table
 from edgeasc_export.bank import load_bank
 from edgeasc_export.cli.dataset_messages import tell
+from edgeasc_export.cli.outputs import model_output_option
 from edgeasc_export.datasets import Recording, load_dataset
 from edgeasc_export.sounds.outcomes import Outcome
 from edgeasc_export.sounds.passages import BACKGROUND
@@ -25,13 +26,7 @@ LOW_RECALL = 0.7
 
 @click.command()
 @click.argument("data", type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The model to write, such as my-sounds.easc.",
-)
+@model_output_option("my-sounds.easc")
 @overwrite_option
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Of the mixtures.")
 def command(data: Path, output: Path, overwrite: bool, seed: int) -> None:

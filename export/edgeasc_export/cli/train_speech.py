@@ -14,6 +14,7 @@ from edgeasc.inference.model_file import save_model
 from edgeasc.inference.models import SpeechModel
 from edgeasc.text import duration_text, printable, table
 from edgeasc_export.cli.dataset_messages import tell
+from edgeasc_export.cli.outputs import model_output_option
 from edgeasc_export.sparse_gp.training import train_sparse_gp
 from edgeasc_export.speech.folders import ONE_FILE_IN, Folder, audio_files, read_folder
 from edgeasc_export.speech.scoring import false_speech, speech_found
@@ -27,13 +28,7 @@ MIXED_HOURS_AN_HOUR, USUAL_HOURS = 10, (1, 10)
 @click.command()
 @click.argument("speech", type=FOLDER)
 @click.argument("other", type=FOLDER)
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The model to write, such as voices.easc.",
-)
+@model_output_option("voices.easc")
 @click.option(
     "--method", type=click.Choice(["default", "sparse-gp"]), default="default", show_default=True
 )

@@ -50,7 +50,7 @@ class Sources:
     rooms: Sequence[Floats]
 
 
-def _no_talk(samples: Floats) -> Utterance:
+def wordless(samples: Floats) -> Utterance:
     return marked(samples, np.zeros(len(samples) // STEP, bool))
 
 
@@ -91,8 +91,8 @@ def load_sources(corpus: Path, rng: Generator) -> Sources:
         events=_collect(events, label_background),
         places=_collect(seen(corpus, "places"), label_background),
         home=_collect([row for row in everyday if row.label == "unlabelled"], label_background),
-        music=_collect(seen(corpus, "music"), _no_talk),
-        song=_collect(seen(corpus, "song"), _no_talk),
-        asides=_collect([row for row in events if row.label in ASIDES], _no_talk),
+        music=_collect(seen(corpus, "music"), wordless),
+        song=_collect(seen(corpus, "song"), wordless),
+        asides=_collect([row for row in events if row.label in ASIDES], wordless),
         rooms=[read_mono(row.path, RATE) for row in seen(corpus, "rooms")],
     )

@@ -17,7 +17,7 @@ from numpy.random import Generator
 
 from edgeasc.arrays import Floats
 from export.recipes.encoder import voices
-from export.recipes.encoder.sources import Collection, Sources
+from export.recipes.encoder.sources import Collection, Sources, wordless
 
 SECONDS = 8
 FRAMES = SECONDS * FRAMES_PER_SECOND
@@ -25,10 +25,6 @@ LENGTH = FRAMES * STEP
 FADE = np.linspace(0, 1, STEP // 2, dtype=np.float32)
 # The longest phrase in seconds, the phrases in a turn, and the mean lull after it in seconds.
 TALK_STYLES = ((12, 3, 1), (6, 5, 2), (4, 3, 2), (3, 6, 1), (5, 1, 2), (1.2, 1.2, 1.5))
-
-
-def _wordless(samples: Floats) -> Utterance:
-    return marked(samples, np.zeros(len(samples) // STEP, bool))
 
 
 def _faded(sound: Utterance) -> Utterance:
@@ -114,7 +110,7 @@ def talk(sources: Sources, rng: Generator) -> Utterance:
         if rng.random() < 0.06:
             sound = _faded(_excerpt(sources.asides, rng, rng.uniform(0.4, 1.5), 0.1))
         elif not sound.active.any():
-            return _wordless(np.zeros_like(sound.samples))
+            return wordless(np.zeros_like(sound.samples))
         elif manner < 0.04:
             sound = voices.whisper(sound, rng)
         elif manner < 0.17:
@@ -145,7 +141,7 @@ def events(sources: Sources, rng: Generator) -> Utterance:
     def event() -> Utterance:
         if rng.random() < 0.02:
             call = voices.call(_phrase(sources, rng, 1), rng)
-            return _wordless(augment.change_speed(call, log_uniform(rng, 0.9, 1.6)))
+            return wordless(augment.change_speed(call, log_uniform(rng, 0.9, 1.6)))
         return _excerpt(sources.events, rng, log_uniform(rng, 1.5, 8), 0.18)
 
     return _one_after_another(event, rng, pause=rng.choice([0.02, 0.4]))
@@ -171,7 +167,7 @@ def music(sources: Sources, rng: Generator) -> Utterance:
     """Recorded music, alone or with bass, a lead and drums on one beat, squeezed as pop is."""
     samples = augment.at_level(_looped(_excerpt(sources.music, rng, SECONDS)).samples, 0)
     if rng.random() < 0.5:
-        return _wordless(samples)
+        return wordless(samples)
     beat = int(rng.integers(4, 14))
     samples *= log_uniform(rng, 0.1, 1.5)
     for layer in rng.choice(4, rng.integers(1, 4), replace=False):
@@ -181,7 +177,7 @@ def music(sources: Sources, rng: Generator) -> Utterance:
         else:
             part = _drums(sources, rng, beat)
         samples += augment.at_level(part, rng.uniform(-8, 0))
-    return _wordless(np.tanh(augment.at_level(samples, rng.uniform(-20, 0))))
+    return wordless(np.tanh(augment.at_level(samples, rng.uniform(-20, 0))))
 
 
 def song(sources: Sources, rng: Generator) -> Utterance:
@@ -191,7 +187,7 @@ def song(sources: Sources, rng: Generator) -> Utterance:
     def line() -> Utterance:
         if recorded:
             return _excerpt(sources.song, rng, SECONDS)
-        return _wordless(voices.sing(_phrase(sources, rng, rng.uniform(1.5, 4)), rng))
+        return wordless(voices.sing(_phrase(sources, rng, rng.uniform(1.5, 4)), rng))
 
     return _one_after_another(line, rng, pause=0.15)
 
@@ -203,13 +199,13 @@ def babble(sources: Sources, rng: Generator) -> Utterance:
         for _ in range(5)
     )
     crowd = np.sum([np.roll(few, rng.integers(LENGTH)) for _ in range(rng.integers(2, 6))], axis=0)
-    return _wordless(augment.reverberate(crowd, RATE, rng, direct_db=(-12, 0)))
+    return wordless(augment.reverberate(crowd, RATE, rng, direct_db=(-12, 0)))
 
 
 def signals(sources: Sources, rng: Generator) -> Utterance:
     make = (augment.beeps, augment.beeps, augment.tones, augment.music)[rng.integers(4)]
-    return _one_after_another(lambda: _wordless(make(4 * RATE, rng)), rng, pause=0.2)
+    return _one_after_another(lambda: wordless(make(4 * RATE, rng)), rng, pause=0.2)
 
 
 def noise(sources: Sources, rng: Generator) -> Utterance:
-    return _wordless(augment.hiss(LENGTH, rng))
+    return wordless(augment.hiss(LENGTH, rng))
