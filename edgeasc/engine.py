@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeasc.errors import EdgeascError
-from edgeasc.features.gammatone import MAGNITUDE_FLOOR, GammatonePower
+from edgeasc.features.gammatone import MAGNITUDE_FLOOR
 from edgeasc.inference.decision import Decision, Detail, Head
 from edgeasc.inference.extractor import Batch, Extractor
 from edgeasc.inference.model_file import ModelPath, load_model
 from edgeasc.inference.models import (
     SILENCE,
-    Descriptor,
+    Encoder,
     Features,
     SceneModel,
     SoundModel,
@@ -26,9 +26,6 @@ from edgeasc.inference.speech import SpeechHead
 from edgeasc.timing import HOP_SECONDS
 
 __all__ = ["Decision", "Detail", "Engine"]
-
-DISPLAYED = GammatonePower()
-"""The frames in `Detail.bands`. The encoder hears the same, so they cost nothing more."""
 
 
 class Engine:
@@ -154,10 +151,8 @@ class Engine:
         self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel
     ) -> list[Features]:
         features = scenes.inputs + speech.inputs
-        if self.overrides.chosen(sounds):
+        if self._detail or self.overrides.chosen(sounds):  # An encoder also gives the bands.
             features += sounds.inputs
-        if self._detail:
-            features.append(Descriptor(front_end=DISPLAYED, name="new_frames"))
         return features
 
     def _start_heads(self, scenes: SceneModel, speech: SpeechModel, sounds: SoundModel) -> None:
@@ -194,8 +189,9 @@ class Engine:
 
 
 def _add_details(batch: Batch, decisions: list[Decision]) -> None:
-    powers = batch.segments[DISPLAYED][:, -DISPLAYED.frames_per_hop :]
+    encoded = {x.digest: outputs for x, outputs in batch.outputs.items() if isinstance(x, Encoder)}
+    *_, powers = next(iter(encoded.values()))
     bands = np.log(powers + MAGNITUDE_FLOOR**2) / 2
     for index, decision in enumerate(decisions, start=batch.fresh):
-        vectors = {each.digest: outputs[0][index].copy() for each, outputs in batch.encoded.items()}
+        vectors = {digest: outputs[0][index].copy() for digest, outputs in encoded.items()}
         decision.detail = Detail(bands[index], np.empty(0, np.float32), vectors)

@@ -2,13 +2,21 @@
 
 import numpy as np
 import onnx.parser
+from edgeasc_export.graphs.builder import Builder
+from edgeasc_export.graphs.encoder import add_band_powers, make_encoder
 from noises import BANDS
 from onnx import numpy_helper
 
-from edgeasc.features.gammatone import GammatonePower, centre_frequencies
-from edgeasc.inference.encoder import make_encoder
+from edgeasc.features.gammatone import centre_frequencies
 from edgeasc.inference.graph import Graph, open_session
-from edgeasc.inference.models import Channel, SceneModel, Sound, SoundModel, SpeechModel
+from edgeasc.inference.models import (
+    FILTER_BANK,
+    Channel,
+    SceneModel,
+    Sound,
+    SoundModel,
+    SpeechModel,
+)
 
 LABELS = tuple(BANDS)
 
@@ -31,30 +39,15 @@ def graph(text, **constants):
 
 def toy_encoder(floor=1e-14):
     """Its embedding is each band's share of a segment's power, and its speech features a hop's."""
-    front_end = GammatonePower()
-    hz = centre_frequencies(bands=64, low_hz=front_end.low_hz, high_hz=front_end.high_hz)
-    return make_encoder(
-        serialised(
-            """(float[N, 20, 64] frames, float[1, 3] last)
-                => (float[N, 3] embedding, float[N, 3] speech_features, float[1, 3] next_last) {
-                mean = ReduceMean <keepdims = 0> (frames, one)
-                banded = MatMul(mean, bands)
-                power = Add(banded, floor)
-                total = ReduceSum(power, one)
-                speech_features = Div(power, total)
-                both = Concat <axis = 0> (last, speech_features)
-                before = Slice(both, zero, back)
-                next_last = Slice(both, back, end)
-                embedding = Mean(before, speech_features)
-            }""",
-            bands=np.eye(3)[np.digitize(hz, [630, 2_450])],
-            floor=floor,
-            zero=[0],
-            one=[1],
-            back=[-1],
-            end=[10**9],
-        )
-    )
+    hz = centre_frequencies(bands=64, low_hz=FILTER_BANK.low_hz, high_hz=FILTER_BANK.high_hz)
+    add = Builder()
+    bands = add_band_powers(add)
+    power = add("ReduceMean", bands, [1], keepdims=0) @ np.eye(3)[np.digitize(hz, [630, 2_450])]
+    shares = (power + floor) / add("ReduceSum", power + floor, [1])
+    add.output("embedding", (add.after_history(shares, (1, 3))[:-1] + shares) / 2, (None, 3))
+    add.output("speech_features", shares, (None, 3))
+    add.output("bands", bands, (None, 20, 64))
+    return make_encoder(add.serialise({}))
 
 
 def toy_scenes(encoder, **settings):

@@ -8,7 +8,15 @@ import click
 
 from edgeasc.features.front_end import FrontEnd
 from edgeasc.inference.model_file import read_model
-from edgeasc.inference.models import Encoder, Features, Model, SceneModel, SoundModel, SpeechModel
+from edgeasc.inference.models import (
+    FILTER_BANK,
+    Encoder,
+    Features,
+    Model,
+    SceneModel,
+    SoundModel,
+    SpeechModel,
+)
 from edgeasc.text import draw_tree, printable
 from edgeasc.timing import HOP_SECONDS
 
@@ -63,7 +71,7 @@ def _facts(model: Model) -> Iterator[tuple[str, str]]:
                 settings = f"threshold {sound.threshold:.3g}, hold {sound.hold_seconds:g} s"
                 yield "sound", f"{sound.label}: {settings}"
     if encoder := model.encoder:
-        yield "encoder", f"{encoder.digest[:12]}, on {_front_end(encoder.front_end)}"
+        yield "encoder", f"{encoder.digest[:12]}, on {_front_end(FILTER_BANK)}"
 
 
 def _features(features: Features) -> str:

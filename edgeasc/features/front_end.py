@@ -13,7 +13,6 @@ from edgeasc.timing import HOPS_PER_SECOND
 # Stored models name these, so a released entry never changes its output: add a new name instead.
 FRONT_ENDS = {
     "gammatone": "edgeasc.features.gammatone:Gammatone",
-    "gammatone_power": "edgeasc.features.gammatone:GammatonePower",
     "voiced_spectrum": "edgeasc.features.voiced:VoicedSpectrum",
     "phonetic": "edgeasc.features.phonetic:Phonetic",
     "waveform": "edgeasc.features.front_end:Waveform",

@@ -77,12 +77,13 @@ class Gammatone(FrontEnd):
         return self.bands + self.bins
 
     @cached_property
-    def _taper(self) -> Floats:
+    def taper(self) -> Floats:
         # The FFT's "forward" norm divides by the window's length.
         return (4 * np.hanning(self.window + 1)[:-1]).astype(np.float32)
 
     @cached_property
-    def _bank(self) -> Floats:
+    def bank(self) -> Floats:
+        """From each bin's magnitude to each band's: (bins, bands)."""
         weights = gammatone_weights(
             rate=self.rate,
             fft_size=self.window,
@@ -94,40 +95,7 @@ class Gammatone(FrontEnd):
         return np.ascontiguousarray(weights.T, np.float32)
 
     def measure(self, frames: Floats, out: Floats) -> None:
-        spectrum = np.fft.rfft(frames * self._taper, norm="forward")
-        bands = np.abs(spectrum, out=out[..., self.bands :]) @ self._bank
+        spectrum = np.fft.rfft(frames * self.taper, norm="forward")
+        bands = np.abs(spectrum, out=out[..., self.bands :]) @ self.bank
         bands += MAGNITUDE_FLOOR
         np.log(bands, out=out[..., : self.bands])
-
-
-@dataclass(frozen=True, kw_only=True)
-class GammatonePower(Gammatone):
-    """What the encoder hears: a frame is the power in each of `bands`, and nothing else."""
-
-    kind = "gammatone_power"
-    window: int = 512
-    step: int = 200
-    bands: int = 64
-    low_hz: float = 70.0
-    high_hz: float = 7_800.0
-
-    @property
-    def width(self) -> int:
-        return self.bands
-
-    @cached_property
-    def power_bank(self) -> Floats:
-        """From each bin's power to each band's: (bins, bands)."""
-        weights = self._bank**2
-        # Products with the far skirts would be subnormal numbers, which are slow.
-        weights[weights < 1e-9] = 0
-        return weights
-
-    def spectrum(self, frames: Floats) -> Floats:
-        """Each bin's real and imaginary part: a linear map from (..., window) to (..., 2 bins)."""
-        return np.fft.rfft(frames * self._taper, norm="forward").view(np.float32)
-
-    def measure(self, frames: Floats, out: Floats) -> None:
-        parts = self.spectrum(frames)
-        parts *= parts
-        np.matmul(parts[..., ::2] + parts[..., 1::2], self.power_bank, out=out)

@@ -1,5 +1,7 @@
 """From PCM as callers hold it to clean mono float32."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -12,6 +14,8 @@ MAX_SAMPLE = 1e6
 # A channel with under this share of the strongest one's power is dead.
 DEAD_POWER_RATIO = 0.01
 OPPOSITE_CORRELATION = -0.5
+# Channels are compared on a part of their samples. An odd step meets no round frequency.
+COMPARED_SAMPLES, LONGEST_STEP = 2_000, 7
 
 
 def as_float(samples: ArrayLike) -> NDArray[np.floating]:
@@ -56,33 +60,39 @@ class NarrowSamples:
 
 
 def to_mono(samples: Floats) -> Floats:
-    """(n,) or (n, channels) as (n,), all finite. It may change `samples`, and be a view of them."""
+    """(n,) or (n, channels) as (n,), all finite. It may be a view of `samples`."""
     return mix(samples)[0]
 
 
 def mix(samples: Floats) -> tuple[Floats, list[int]]:
     """`to_mono`, and the sign with which each channel entered the average; 0 for a dead one."""
-    _repair(samples)
+    samples = _repaired(samples)
     if samples.ndim == 1:
         return samples, [1]
     if samples.shape[1] == 1 or not len(samples):
         return samples.reshape(-1), [1]
-    channels = samples.T.copy()
-    signs = _signs(centred(channels))
+    step = min(len(samples) // COMPARED_SAMPLES | 1, LONGEST_STEP)
+    signs = _signs(centred(samples[::step].T.copy()))
     live = len(signs) - signs.count(0)
-    return np.array([sign / live for sign in signs], np.float32) @ channels, signs
+    return samples @ np.array([sign / live for sign in signs], np.float32), signs
 
 
 def centred(samples: Floats) -> Floats:
     """Each row without its mean."""
-    return samples - np.add.reduce(samples, axis=1, keepdims=True) / samples.shape[1]
+    return samples - np.vecdot(samples, _shares(samples.shape[1]))[:, None]
 
 
-def _repair(samples: Floats) -> None:
-    """In place, make NaN and infinite samples zero and bound the rest."""
-    if not np.vdot(samples, samples) < MAX_SAMPLE**2:
-        np.nan_to_num(samples, copy=False, posinf=0, neginf=0)
-        np.clip(samples, -MAX_SAMPLE, MAX_SAMPLE, out=samples)
+@lru_cache(maxsize=8)
+def _shares(count: int) -> Floats:
+    # A product with these is a mean, by code that is in the processor's cache already.
+    return np.full(count, 1 / count, np.float32)
+
+
+def _repaired(samples: Floats) -> Floats:
+    """With zeros for NaN and infinite samples, and the rest bounded."""
+    if np.vdot(samples, samples) < MAX_SAMPLE**2:
+        return samples
+    return np.nan_to_num(samples, posinf=0, neginf=0).clip(-MAX_SAMPLE, MAX_SAMPLE)
 
 
 def _signs(channels: Floats) -> list[int]:

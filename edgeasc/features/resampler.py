@@ -30,7 +30,7 @@ class Resampler:
     def take(self, hops: int) -> Floats:
         count = hops * self.hop
         taken, self.ready = self.ready[:count], self.ready[count:]
-        return taken
+        return taken.reshape(hops, self.hop)
 
 
 @cache

@@ -1,28 +1,29 @@
 """From samples to everything that models take as input, each thing computed once."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from edgeasc.arrays import Floats
+from edgeasc.errors import EdgeascError
+from edgeasc.features.framer import Framer
 from edgeasc.features.front_end import FrontEnd
 from edgeasc.features.stream import Hops, HopStream
 from edgeasc.inference.graph import GraphRunner
-from edgeasc.inference.models import EMBEDDING, SPEECH_FEATURES, Encoder, Features
+from edgeasc.inference.models import EMBEDDING, ENCODER_OUTPUTS, Encoder, Features
 
-ENCODER_OUTPUTS = (EMBEDDING, SPEECH_FEATURES)
+Stage = Encoder | FrontEnd
 
 
 class Batch(NamedTuple):
-    """`Hops`, with the encoders' outputs. The arrays are views, valid until the next batch."""
+    """`Hops`, with what was made of them. The arrays are views, valid until the next batch."""
 
     first: int
     fresh: bool
     power: list[float]
-    segments: dict[FrontEnd, Floats]
-    encoded: dict[Encoder, list[Floats]]
-    """In the order of `ENCODER_OUTPUTS`."""
+    outputs: dict[Stage, Any]
+    """A front end's segments, and an encoder's list of `ENCODER_OUTPUTS`."""
 
 
 Reader = Callable[[Batch, slice | list[int]], Floats]
@@ -34,41 +35,45 @@ def reader(features: Features, output: str = EMBEDDING) -> Reader:
     """Reads a descriptor, or an encoder's `output`."""
     if isinstance(features, Encoder):
         position = ENCODER_OUTPUTS.index(output)
-        return lambda batch, hops: batch.encoded[features][position][hops]
+        return lambda batch, hops: batch.outputs[features][position][hops]
     describe, front_end = features.describer(), features.front_end
-    return lambda batch, hops: describe(batch.segments[front_end][hops])
+    return lambda batch, hops: describe(batch.outputs[front_end][hops])
 
 
 class Extractor:
-    """A `HopStream` with encoders after it."""
+    """A `HopStream` with encoders and front ends after it."""
 
     def __init__(self, features: list[Features], sample_rate: int) -> None:
-        self.stream = HopStream([each.front_end for each in features], sample_rate)
-        self._runners: dict[Encoder, GraphRunner] = {}
+        self.stream = HopStream([each.rate for each in features], sample_rate)
+        self._runners: dict[Stage, GraphRunner | Framer] = {}
         self.use(features)
 
     def use(self, features: list[Features]) -> None:
         """Compute `features` from the next hop on. Those already in use keep their state."""
-        self.stream.use([each.front_end for each in features])
-        self._runners = {
-            each: self._runners.get(each) or GraphRunner(each.graph, results=len(ENCODER_OUTPUTS))
-            for each in dict.fromkeys(features)
-            if isinstance(each, Encoder)
-        }
+        if rates := {each.rate for each in features}.difference(self.stream.rates):
+            raise EdgeascError(
+                f"a running engine cannot start to listen at {min(rates)} Hz: make a new one"
+            )
+        stages = dict.fromkeys(x if isinstance(x, Encoder) else x.front_end for x in features)
+        self._runners = {stage: self._runners.get(stage) or _runner(stage) for stage in stages}
 
     def push(self, samples: ArrayLike) -> Iterable[Batch]:
         """The batches that `samples` complete. Consume them all before the next call."""
-        return map(self._encode, self.stream.push(samples))
+        return map(self._run, self.stream.push(samples))
 
     def flush(self) -> Iterable[Batch]:
-        return map(self._encode, self.stream.flush())
+        return map(self._run, self.stream.flush())
 
-    def _encode(self, hops: Hops) -> Batch:
-        segments = dict(zip(self.stream.front_ends, hops.segments, strict=True))
-        encoded = {}
-        for encoder, runner in self._runners.items():
+    def _run(self, hops: Hops) -> Batch:
+        outputs = {}
+        for stage, runner in self._runners.items():
             if hops.fresh:
                 runner.reset()
-            front_end = encoder.front_end
-            encoded[encoder] = runner.run(segments[front_end][:, -front_end.frames_per_hop :])
-        return Batch(hops.first, hops.fresh, hops.power, segments, encoded)
+            outputs[stage] = runner.run(hops.samples[stage.rate])
+        return Batch(hops.first, hops.fresh, hops.power, outputs)
+
+
+def _runner(stage: Stage) -> GraphRunner | Framer:
+    if isinstance(stage, Encoder):
+        return GraphRunner(stage.graph, results=len(ENCODER_OUTPUTS))
+    return Framer(stage)

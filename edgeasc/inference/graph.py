@@ -34,10 +34,14 @@ class Graph:
         feed = dict(zip(self.test_inputs, inputs, strict=True))
         return self._session.run(list(self.test_outputs), feed)
 
-    def passes_test(self, tolerance: float = TOLERANCE) -> bool:
+    def passes_test(self, slack: float = 0) -> bool:
+        """A value may be further off by `slack` times its output's root mean square."""
         outputs = self.run(*self.test_inputs.values())
         return all(
-            got.shape == expected.shape and np.allclose(got, expected, tolerance, tolerance)
+            got.shape == expected.shape
+            and np.allclose(
+                got, expected, TOLERANCE, TOLERANCE + slack * np.mean(expected**2) ** 0.5
+            )
             for got, expected in zip(outputs, self.test_outputs.values(), strict=True)
         )
 

@@ -44,7 +44,7 @@ SCHEMA: dict[type, dict[str, Any]] = {
     },
     SpeechModel: {**_EVERY_MODEL, "features": Features, "graph": Graph, "threshold": float},
     SoundModel: {**_EVERY_MODEL, "encoder": Encoder, "graph": Graph, "sounds": [Sound]},
-    Encoder: {"front_end": FrontEnd, "graph": Graph},
+    Encoder: {"graph": Graph},
     Descriptor: {"front_end": FrontEnd, "name": str},
     Channel: {"name": str, "features": Features, "graph": Graph | None, "every": int},
     Steadying: dict.fromkeys(Steadying.__dataclass_fields__, float),
@@ -58,7 +58,7 @@ SCHEMA: dict[type, dict[str, Any]] = {
 }
 _OPTIONAL = {kind | None: kind for kind in (Encoder, Graph, int, bytes)}
 
-_encoders: WeakValueDictionary[tuple[bytes, FrontEnd], Encoder] = WeakValueDictionary()
+_encoders: WeakValueDictionary[bytes, Encoder] = WeakValueDictionary()
 """Those that loaded models hold, so that equal ones share their weights and their session."""
 
 
@@ -97,7 +97,7 @@ def from_manifest(manifest: dict[str, Any], read_file: Callable[[str], bytes]) -
     kind = KINDS[table.pop("kind")]
     schema = dict(SCHEMA[kind])
     if encoder := reader.read(table.pop("encoder"), schema.pop("encoder"), "encoder"):
-        reader.encoder = _encoders.setdefault((encoder.graph.onnx, encoder.front_end), encoder)
+        reader.encoder = _encoders.setdefault(encoder.graph.onnx, encoder)
     values = reader.read_keys(table, schema)
     if kind.kind == SoundModel.kind:  # The others hold theirs in their features.
         values["encoder"] = reader.encoder

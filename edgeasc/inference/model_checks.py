@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from edgeasc.errors import EdgeascError
-from edgeasc.inference.extractor import ENCODER_OUTPUTS
-from edgeasc.inference.graph import TOLERANCE, Graph
+from edgeasc.inference.graph import Graph
 from edgeasc.inference.models import (
     EMBEDDING,
+    ENCODER_OUTPUTS,
+    FILTER_BANK,
+    SPEECH_FEATURES,
     Encoder,
     Features,
     Model,
@@ -21,7 +23,7 @@ from edgeasc.inference.models import (
 from edgeasc.inference.pool import MAX_POOL_SECONDS, pool_segments, summarise
 from edgeasc.inference.sounding import LOWEST_DBFS
 from edgeasc.inference.speech import speech_inputs
-from edgeasc.timing import HOP_SECONDS, SEGMENT_SECONDS
+from edgeasc.timing import HOP, HOP_SECONDS, SEGMENT_SECONDS
 
 MAX_LABELS = 500
 MAX_CHANNELS = 8
@@ -29,8 +31,8 @@ MAX_WIDTH = 16_384
 MAX_EVERY = 240
 MAX_AVERAGE_HOPS = 40
 MAX_HOLD_SECONDS = 3600
-# Another processor may round a value of an 8-bit layer the other way.
-ENCODER_TOLERANCE = 0.05
+# Another processor may round a value of an 8-bit layer the other way, and so move later ones.
+ENCODER_SLACK = 0.25
 
 Shape = tuple[int, ...]
 
@@ -127,14 +129,15 @@ def _leaves(tree: Tree) -> list[str]:
 
 
 def _check_encoder(encoder: Encoder) -> None:
-    front_end, names = encoder.front_end, tuple(encoder.graph.test_outputs)
+    names = tuple(encoder.graph.test_outputs)
     _require(names[: len(ENCODER_OUTPUTS)] == ENCODER_OUTPUTS, "its encoder lacks an output")
+    vectors = [_shape(encoder, name)[:1] for name in (EMBEDDING, SPEECH_FEATURES)]
     _check_graph(
         encoder.graph,
-        takes=[(front_end.frames_per_hop, front_end.width)],
-        gives=[_shape(encoder, name)[:1] for name in ENCODER_OUTPUTS],
+        takes=[(HOP,)],
+        gives=[*vectors, (FILTER_BANK.frames_per_hop, FILTER_BANK.bands)],
         states=True,
-        tolerance=ENCODER_TOLERANCE,
+        slack=ENCODER_SLACK,
     )
 
 
@@ -154,7 +157,7 @@ def _check_graph(
     takes: list[Shape],
     gives: list[Shape],
     states: bool = False,
-    tolerance: float = TOLERANCE,
+    slack: float = 0,
 ) -> None:
     """`takes` and `gives` are shapes of one row. With `states`, further inputs come out again."""
     inputs = [each.shape for each in graph.test_inputs.values()]
@@ -166,4 +169,4 @@ def _check_graph(
         and outputs == [(rows, *shape) for shape in gives] + carried,
         "its graphs do not fit its front ends and labels",
     )
-    _require(graph.passes_test(tolerance), "it gives wrong answers to its own test vector")
+    _require(graph.passes_test(slack), "it gives wrong answers to its own test vector")

@@ -5,11 +5,14 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from edgeasc.features.front_end import Describe, FrontEnd, make_descriptor
+from edgeasc.features.gammatone import Gammatone
 from edgeasc.inference.graph import Graph
 from edgeasc.inference.sounding import SILENCE_DBFS
 
 SILENCE, UNKNOWN = "silence", "unknown"
-EMBEDDING, SPEECH_FEATURES = "embedding", "speech_features"
+EMBEDDING, SPEECH_FEATURES, BANDS = ENCODER_OUTPUTS = "embedding", "speech_features", "bands"
+FILTER_BANK = Gammatone(window=512, step=200, bands=64, low_hz=70, high_hz=7_800)
+"""An encoder's first stage. `BANDS` is the power in each of its bands, (hops, frames, bands)."""
 
 Tree = str | list["Tree"]
 """A label, or a [left, right] pair. Its splits are numbered in pre-order, from 0 at the root."""
@@ -17,13 +20,13 @@ Tree = str | list["Tree"]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Encoder:
-    """Learned features: a graph that hears every frame once, and carries its state.
+    """Learned features: a graph that hears every sample once, and carries its state.
 
-    It maps the frames of consecutive hops, (hops, frames, bands), and its states to `EMBEDDING`,
-    `SPEECH_FEATURES` and its next states. Equal encoders run once, however many models hold them.
+    It maps consecutive hops, (hops, samples), and its states to `ENCODER_OUTPUTS` and its next
+    states. Equal encoders run once, however many models hold them.
     """
 
-    front_end: FrontEnd
+    rate: ClassVar[int] = FILTER_BANK.rate
     graph: Graph
 
     @property
@@ -39,11 +42,7 @@ class Encoder:
         return hashlib.sha256(self.graph.onnx).hexdigest()
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Encoder)
-            and self.graph.onnx == other.graph.onnx
-            and self.front_end == other.front_end
-        )
+        return isinstance(other, Encoder) and self.graph.onnx == other.graph.onnx
 
     def __hash__(self) -> int:
         return hash(self.graph.onnx)
@@ -55,6 +54,10 @@ class Descriptor:
 
     front_end: FrontEnd
     name: str
+
+    @property
+    def rate(self) -> int:
+        return self.front_end.rate
 
     def describer(self) -> Describe:
         return make_descriptor(self.name, self.front_end)

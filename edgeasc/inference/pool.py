@@ -5,6 +5,7 @@ import numpy as np
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.features.ring import Ring
+from edgeasc.inference.traceable import Value
 from edgeasc.timing import HOPS_PER_SECOND, SEGMENT_SECONDS
 
 MAX_POOL_SECONDS = 600
@@ -19,24 +20,24 @@ def pool_segments(seconds: float) -> int:
     return round(seconds * HOPS_PER_SECOND) - 1
 
 
-def _shares(rows: Floats, weight_column: int | None) -> Floats:
-    if weight_column is None:
-        return np.full(len(rows), 1 / len(rows), np.float32)
-    weights = rows[:, weight_column]
-    return weights / np.add.reduce(weights)
+def moments(rows: Value, weights: Value) -> tuple[Value, Value]:
+    """The weighted mean and deviation of each column. It is traceable."""
+    shares = weights / np.add.reduce(weights)
+    mean = shares @ rows
+    spread = rows - mean
+    spread *= spread
+    return mean, np.sqrt(shares @ spread)
 
 
 def summarise(rows: Floats, weight_column: int | None = None) -> Floats:
-    """The sounding segments of one pool, (n, width), as their mean, their deviation, and n.
+    """The sounding segments of one pool, (n, width), as their `moments` and n.
 
     Nothing is carried from call to call, so nothing can drift.
     """
     count, width = rows.shape
-    shares = _shares(rows, weight_column)
+    weights = np.ones(count, np.float32) if weight_column is None else rows[:, weight_column]
     summary = np.empty(2 * width + 1, np.float32)
-    spread = rows - np.matmul(shares, rows, out=summary[:width])
-    spread *= spread
-    np.sqrt(shares @ spread, out=summary[width:-1])
+    summary[:width], summary[width:-1] = moments(rows, weights)
     summary[-1] = count
     return summary
 

@@ -3,6 +3,8 @@
 import math
 from typing import Protocol
 
+from edgeasc.inference.traceable import Value
+
 SILENCE_DBFS = -90.0
 LOWEST_DBFS = -120.0
 SILENT = -1
@@ -32,22 +34,24 @@ class SoundCounter:
     Work that need not run on every segment runs where the age is a multiple of its period.
     """
 
+    STATE = ("last_power",)
+
     def __init__(self, silence_dbfs: float = SILENCE_DBFS) -> None:
-        self.floor = mean_square(silence_dbfs)
+        self._floor = mean_square(silence_dbfs)
         self._age = SILENT
-        self._last_power = 0.0
+        self.last_power = 0.0
+
+    def sounding(self, power: Value, *, whole: Value) -> Value:
+        """Whether the segment that the next hop ends holds sound. It is traceable."""
+        earlier, self.last_power = self.last_power, power
+        return whole & (power + earlier >= 2 * self._floor)
 
     def push(self, hops: Levels) -> list[int]:
-        return self.count(hops.power, fresh=hops.fresh)
-
-    def count(self, powers: list[float], *, fresh: bool) -> list[int]:
-        ages = []
-        for index, power in enumerate(powers):
-            whole = index > 0 or not fresh
-            sounding = whole and power + self._last_power >= 2 * self.floor
-            self._age = self._age + 1 if sounding else SILENT
-            self._last_power = power
+        ages, whole = [], not hops.fresh
+        for power in hops.power:
+            self._age = self._age + 1 if self.sounding(power, whole=whole) else SILENT
             ages.append(self._age)
+            whole = True
         return ages
 
 

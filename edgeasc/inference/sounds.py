@@ -13,10 +13,24 @@ from edgeasc.inference.extractor import Batch
 from edgeasc.inference.graph import GraphRunner
 from edgeasc.inference.models import Sound, SoundModel
 from edgeasc.inference.sounding import mean_square
+from edgeasc.inference.traceable import Value, at_most, where
 from edgeasc.timing import HOPS_PER_SECOND
 
 # Longer than the pauses of a smoke alarm, which a noise gate turns into silence.
 SILENT_HOPS_TO_END = 8
+
+
+def hops_on(left: Value, score: Value, threshold: Value, release: Value, hold: Value) -> Value:
+    """For how many hops from this one a sound is on if it is not heard again. It is traceable.
+
+    `left` is the answer at the hop before, and `hold` is that for a sound that is heard.
+    """
+    return where(score >= where(left > 0, release, threshold), hold, left - (left > 0))
+
+
+def silent_hops(earlier: Value, silent: Value) -> Value:
+    """How long silence has lasted, up to `SILENT_HOPS_TO_END`. It is traceable."""
+    return where(silent, at_most(earlier + 1, SILENT_HOPS_TO_END), 0)
 
 
 class SoundSwitches:
@@ -27,13 +41,15 @@ class SoundSwitches:
         ages = np.arange(spans.max())[::-1, None]
         self.weights = ((ages < spans) / spans).astype(np.float32)
         """(hops, sounds): each recent hop's share in a score, the newest last."""
-        self.thresholds = [sound.threshold for sound in sounds]
-        self.releases = [sound.release * sound.threshold for sound in sounds]
-        self.hold_hops = [int(sound.hold_seconds * HOPS_PER_SECOND) for sound in sounds]
-        self._lowest = min(self.thresholds)
+        self.rules = [
+            (x.threshold, x.release * x.threshold, int(x.hold_seconds * HOPS_PER_SECOND) + 1)
+            for x in sounds
+        ]
+        """Each sound's last arguments to `hops_on`."""
+        self._lowest = min(sound.threshold for sound in sounds)
         self._recent = Ring(window=len(ages), step=1, most_rows=MAX_BATCH, row=(len(sounds),))
         self.held: dict[int, int] = {}
-        """For each sound that is on, the hops for which it stays so without being heard again."""
+        """`hops_on` of each sound that is on."""
 
     def reset(self) -> None:
         self._recent.reset()
@@ -52,7 +68,7 @@ class SoundSwitches:
 
     def average(self, probabilities: Floats) -> Floats:
         """The scores of one batch."""
-        return np.add.reduce(self._recent.push(probabilities) * self.weights, axis=1)
+        return np.vecdot(self._recent.push(probabilities).mT, self.weights.T)
 
     def switch(self, scores: list[float]) -> list[int]:
         """Take one hop's scores, and return the positions of the sounds that are on."""
@@ -60,10 +76,9 @@ class SoundSwitches:
             return []
         held, self.held = self.held, {}
         for sound, score in enumerate(scores):
-            if score >= (self.releases if sound in held else self.thresholds)[sound]:
-                self.held[sound] = self.hold_hops[sound]
-            elif held.get(sound):
-                self.held[sound] = held[sound] - 1
+            may_be_on = score >= self._lowest or sound in held
+            if may_be_on and (hops := hops_on(held.get(sound, 0), score, *self.rules[sound])):
+                self.held[sound] = hops
         return list(self.held)
 
 
@@ -86,7 +101,7 @@ class SoundHead:
         """Keep on what `earlier` has on, until this head's averages have filled."""
         on = {earlier._labels[sound] for sound in earlier._switches.held}
         self._switches.held = {
-            sound: self._switches.hold_hops[sound] + len(self._switches.weights)
+            sound: self._switches.rules[sound][-1] + len(self._switches.weights)
             for sound, label in enumerate(self._labels)
             if label in on
         }
@@ -94,7 +109,7 @@ class SoundHead:
     def decide(self, batch: Batch, decisions: list[Decision]) -> None:
         if batch.fresh:
             self.reset()
-        probabilities = self._runner.run(batch.encoded[self._encoder][0])[0][batch.fresh :]
+        probabilities = self._runner.run(batch.outputs[self._encoder][0])[0][batch.fresh :]
         if len(self._columns) < probabilities.shape[1]:
             probabilities = probabilities[:, self._columns]
         silent = [power < self._floor for power in batch.power[batch.fresh :]]
@@ -102,7 +117,7 @@ class SoundHead:
             probabilities[silent] = 0
         rows = self._switches.average(probabilities).tolist()
         for decision, scores, is_silent in zip(decisions, rows, silent, strict=True):
-            self._silent_hops = self._silent_hops + 1 if is_silent else 0
+            self._silent_hops = silent_hops(self._silent_hops, is_silent)
             decision.sound_scores = dict(zip(self._labels, scores, strict=True))
             if self._silent_hops >= SILENT_HOPS_TO_END:
                 self._switches.held = {}

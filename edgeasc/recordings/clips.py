@@ -10,9 +10,10 @@ from edgeasc.inference.channels import PooledChannels
 from edgeasc.inference.decision import Decision
 from edgeasc.inference.extractor import Batch
 from edgeasc.inference.models import SILENCE, UNKNOWN, SceneModel
-from edgeasc.inference.pool import pool_segments, summarise
-from edgeasc.inference.scene import verdicts
+from edgeasc.inference.pool import summarise
+from edgeasc.inference.schedule import HopCounts, Schedule
 from edgeasc.inference.sounding import SILENT, SoundCounter
+from edgeasc.inference.steadier import known
 from edgeasc.timing import HOP_SECONDS
 
 
@@ -28,8 +29,7 @@ class ClipHead:
 
     def __init__(self, model: SceneModel) -> None:
         self.model = model
-        self._pool_hops = pool_segments(model.pool_seconds)
-        self._settle_hops = min(pool_segments(model.steadying.settle_seconds), self._pool_hops)
+        self._counts, self._schedule = HopCounts.of(model), Schedule(model)
         self._counter = SoundCounter(model.silence_dbfs)
         whole_batch = (MAX_BATCH + 1) * HOP_SECONDS
         self._channels = PooledChannels(model.channels, max(model.pool_seconds, whole_batch))
@@ -37,6 +37,7 @@ class ClipHead:
 
     def reset(self) -> None:
         self._channels.reset()
+        self._schedule.reset()
         self._next_hop = 1
         self._sums, self._hops = np.zeros(len(self.model.labels) + 1), 0
         self._pool: Floats | None = None
@@ -46,19 +47,22 @@ class ClipHead:
         """A clip is judged by one model."""
 
     def decide(self, batch: Batch, decisions: list[Decision]) -> None:
-        ages, every = self._counter.push(batch), self.model.classify_every
+        ages = self._counter.push(batch)
         if batch.fresh:
             self._channels.skip(batch.first - self._next_hop)
         self._channels.push(batch, ages)
         self._next_hop = batch.first + len(ages)
+        turns = [self._schedule.tick(age != SILENT) for age in ages]
         sounding = [index for index, age in enumerate(ages) if age != SILENT]
         for index in sounding:
-            if (number := (batch.first + index - 1) // (self._pool_hops + 1)) != self._pool_number:
+            if (
+                number := (batch.first + index - 1) // (self._counts.pool + 1)
+            ) != self._pool_number:
                 self._close_pool()
             self._pool_number, self._new_hops = number, self._new_hops + 1
             # A pool ends at the last hop at which a live engine would judge it.
-            if ages[index] % every == 0 or ages[index] < every or self._pool is None:
-                self._pool = self._channels.rows(index, self._pool_hops)
+            if turns[index].due or self._pool is None:
+                self._pool = self._channels.rows(index, self._counts.pool)
         if sounding and self._pool is not None:
             self._pool = self._pool.copy()  # The next batch writes over it.
             rows = self._channels.rows(len(ages) - 1, len(ages))
@@ -79,9 +83,10 @@ class ClipHead:
     def judge(self, pools: list[Floats]) -> Floats:
         """For each pool, each label's score and then how far the sound is known at all."""
         summaries = np.array([summarise(rows, self.model.weight_column) for rows in pools])
-        judged = np.array(verdicts(self.model, summaries), np.float32)
+        scores, familiarity = self.model.classifier.run(summaries)
+        judged = np.column_stack((scores, known(familiarity, self.model.unknown_threshold)))
         # So little sound does not show that it is unknown.
-        judged[[len(rows) < self._settle_hops for rows in pools], -1] = 0.5
+        judged[[len(rows) < self._counts.settle for rows in pools], -1] = 0.5
         return judged
 
     def _close_pool(self) -> None:

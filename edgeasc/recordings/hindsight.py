@@ -48,7 +48,7 @@ class HindsightHead(ClipHead):
         earlier = self._spans[-1].end if self._spans else ends[0]
         pauses = np.diff(ends, prepend=earlier) - SEGMENT_SECONDS
         edges = sorted({0, *np.flatnonzero(pauses >= steadying.hush_seconds).tolist(), len(rows)})
-        longest = max(min(LONGEST_PART, self._pool_hops), 2 * SHORTEST_PART)
+        longest = max(min(LONGEST_PART, self._counts.pool), 2 * SHORTEST_PART)
         edges = change_points(rows, edges, shortest=SHORTEST_PART, longest=longest)
         judged = self.judge([rows[start:end] for start, end in pairwise(edges)])
         scores, known = judged[:, :-1], judged[:, -1:]

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from edgeasc.features.gammatone import GammatonePower, centre_frequencies
+from edgeasc.features.gammatone import centre_frequencies
+from edgeasc.inference.models import FILTER_BANK as BANK
 
-BANK = GammatonePower()
 _TICKS_HZ = {"100": 100, "250": 250, "500": 500, "1k": 1000, "2k": 2000, "4k": 4000}
 
 

@@ -161,7 +161,7 @@ def extract_copies(
     silence_dbfs: float = SILENCE_DBFS,
 ) -> list[Features]:
     """Of the audio as it is, then through each augmentation, which hears it at the views' rate."""
-    inner = max(view.features.front_end.rate for view in views)
+    inner = max(view.features.rate for view in views)
     plain = _Collector(views, rate, silence_dbfs)
     copies = [_Collector(views, inner, silence_dbfs) for _ in augmentations]
     rngs = np.random.default_rng(seed).spawn(len(copies))

@@ -206,7 +206,7 @@ def test_rates_channels_and_containers_give_much_the_same_scores(tmp_path):
 def test_info_shows_the_labels_the_front_end_and_the_tree():
     shown = run("info").stdout
     assert "cafe, home, night" in shown
-    assert "gammatone_power frames (rate 16000" in shown
+    assert "gammatone frames (rate 16000" in shown
     assert shown.count("└─") == 8
 
 

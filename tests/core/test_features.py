@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import soxr
+from edgeasc_export.graphs.encoder import band_powers
 from gammatone.fftweight import fft_weights
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +9,8 @@ from scipy.signal import stft
 
 from edgeasc.features.gammatone import Gammatone, gammatone_weights
 from edgeasc.features.ring import Ring
-from edgeasc.features.stream import HopStream
+from edgeasc.inference.extractor import Extractor
+from edgeasc.inference.models import Descriptor
 
 
 @pytest.mark.parametrize(
@@ -21,12 +23,18 @@ def test_the_weights_agree_with_the_gammatone_package(rate, size, bands, low, hi
     np.testing.assert_allclose(got, expected, rtol=1e-6, atol=1e-9)
 
 
+def described(front_end):
+    return Descriptor(front_end=front_end, name="new_frames")
+
+
 def streamed(samples, rate, cuts=()):
-    stream = HopStream([Gammatone()], rate)
+    extractor = Extractor([described(front_end := Gammatone())], rate)
     batches = [
-        hops.segments[0].copy() for block in np.split(samples, cuts) for hops in stream.push(block)
+        batch.outputs[front_end].copy()
+        for block in np.split(samples, cuts)
+        for batch in extractor.push(block)
     ]
-    return np.concatenate(batches + [hops.segments[0].copy() for hops in stream.flush()])[1:]
+    return np.concatenate(batches + [x.outputs[front_end].copy() for x in extractor.flush()])[1:]
 
 
 @given(st.sampled_from([8000, 16_000, 22_050, 48_000]), st.lists(st.floats(0, 1), max_size=30))
@@ -49,12 +57,23 @@ def test_a_segment_is_the_19_frames_of_an_offline_analysis(rate):
         np.testing.assert_allclose(segment[:, :48], bands[10 * index : 10 * index + 19], atol=1e-3)
 
 
+@given(st.integers(1, 5), st.floats(20, 7_990), st.sampled_from([1e-5, 1e-3, 1]))
+def test_the_encoders_filter_bank_gives_the_powers_of_an_offline_analysis(hops, hz, noise):
+    tone = np.sin(2 * np.pi * hz * np.arange(4_000 * hops) / 16_000)
+    audio = np.float32(tone + np.random.default_rng(3).normal(scale=noise, size=len(tone)))
+    padded = np.pad(audio.astype(float), (312, 0))
+    spectrum = 2 * stft(padded, nperseg=512, noverlap=312, boundary=None, padded=False)[2].T
+    weights = fft_weights(512, 16_000, 64, 1, 70, 7_800, 257)[0][:, 2:].T ** 2
+    expected = np.abs(spectrum[:, 2:]) ** 2 @ (weights * (weights >= 1e-9))
+    np.testing.assert_allclose(band_powers()(audio) ** 0.5, expected**0.5, rtol=1e-4, atol=1e-6)
+
+
 def test_equal_declarations_share_one_front_end_and_each_frame_is_measured_once(monkeypatch):
     measured = []
     monkeypatch.setattr(
         Gammatone, "measure", lambda _, frames, out: measured.append(frames[..., 0].size)
     )
-    stream = HopStream([Gammatone(), Gammatone(bands=48)], 16_000)
+    stream = Extractor([described(Gammatone()), described(Gammatone(bands=48))], 16_000)
     for block in np.split(np.zeros(160_000), [100, 4000, 9000]):
         list(stream.push(block))
     assert sum(measured) == 400

@@ -8,10 +8,10 @@ import soundfile
 from support import ROOT
 
 from edgeasc import Engine
-from edgeasc.features.front_end import declared_front_end, make_descriptor
-from edgeasc.features.stream import HopStream
+from edgeasc.features.front_end import declared_front_end
+from edgeasc.inference.extractor import EVERY_HOP, Extractor, reader
 from edgeasc.inference.model_file import read_model, save_model
-from edgeasc.inference.models import Steadying
+from edgeasc.inference.models import Descriptor, Steadying
 
 FIXTURES = ROOT / "tests" / "fixtures"
 SPEECH = FIXTURES / "speech-v1.easc"
@@ -58,8 +58,9 @@ def decisions(model):
 def described(descriptor, declaration):
     front_end = declared_front_end(declaration)
     # At its own rate, so that no resampler has a say.
-    (hops,) = HopStream([front_end], front_end.rate).push(sound("hum", 2))
-    return make_descriptor(descriptor, front_end)(hops.segments[0])[3]
+    features = Descriptor(front_end=front_end, name=descriptor)
+    (batch,) = Extractor([features], front_end.rate).push(sound("hum", 2))
+    return reader(features)(batch, EVERY_HOP)[3]
 
 
 def released():

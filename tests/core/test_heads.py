@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soxr
+from edgeasc_export.features import View, extract
 from hypothesis import given
 from hypothesis import strategies as st
 from noises import RATE, noise
 from toy_models import LABELS, toy_encoder, toy_scenes, toy_sounds, toy_speech
 
 from edgeasc import EdgeascError, Engine
-from edgeasc.inference.encoder import encode
 from edgeasc.inference.graph import GraphRunner
 from edgeasc.inference.model_file import read_model, save_model
 from edgeasc.inference.models import Sound
@@ -34,11 +34,11 @@ def times_on(decisions, label):
 
 def test_each_head_answers_from_one_run_of_the_encoder(monkeypatch):
     run, calls = GraphRunner.run, []
-    monkeypatch.setattr(GraphRunner, "run", lambda *x: calls.append(x[1].ndim) or run(*x))
+    monkeypatch.setattr(GraphRunner, "run", lambda *x: calls.append(x[1].shape[1]) or run(*x))
     copy = pickle.loads(pickle.dumps(SPEECH))
     last = Engine(SCENES, copy, sound_model=SOUNDS).push(MID)[-1]
     assert (last.scene, last.speech, last.sounds) == ("mid", True, ("mid",))
-    assert calls.count(3) == 1
+    assert calls.count(RATE // 4) == 1
 
 
 def test_model_files_with_one_encoder_share_it_in_memory_and_answer_as_before(tmp_path):
@@ -63,11 +63,10 @@ def test_training_gets_the_embeddings_that_the_engine_computes(rate):
     audio = soxr.resample(np.concatenate([LOW, np.zeros(RATE), HIGH]), RATE, rate)
     live = engine(rate, detail=True)
     decisions = [d for block in np.array_split(audio, 99) for d in live.push(block)] + live.flush()
-    encoded = encode(ENCODER, iter(np.array_split(audio, 3)), rate)
+    features = extract(np.array_split(audio, 3), rate, [view := View(features=ENCODER)], -60)
     vectors = [each.detail.vectors[ENCODER.digest] for each in decisions]
-    np.testing.assert_allclose(encoded.embedding[1:], vectors, atol=1e-6)
-    assert np.flatnonzero(~encoded.sounding(-60)).tolist() == [0, 25, 26, 27]
-    assert encode(ENCODER, audio[:9], rate).embedding.shape == (0, 3)
+    np.testing.assert_allclose(features[view][1:], vectors, atol=1e-6)
+    assert np.flatnonzero(~features.sounding).tolist() == [0, 25, 26, 27]
 
 
 def test_sounds_overlap():

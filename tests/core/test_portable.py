@@ -34,7 +34,7 @@ VARIANTS = [
     (
         replace(
             SCENES,
-            channels=(Channel(name="raised", features=ENCODER, graph=RAISED, every=3),),
+            channels=(Channel(name="raised", features=ENCODER, graph=RAISED),),
             weight_column=2,
             classify_every=2,
         ),
@@ -91,6 +91,12 @@ def test_a_graph_that_answers_otherwise_is_refused():
 def test_a_model_with_hand_made_features_is_refused_with_the_reason(option, model, tmp_path):
     assert "cannot be exported" in refusal(run("export", option, model, "-o", tmp_path / "a.onnx"))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_channel_that_skips_hops_is_refused():
+    scenes = replace(SCENES, channels=(Channel(name="a", features=ENCODER, graph=RAISED, every=3),))
+    with pytest.raises(EdgeascError, match="does not run at every hop"):
+        assemble(Engine(scenes, SPEECH, sounds=[]))
 
 
 def test_javascript_gets_the_answers_of_the_engine_from_the_exported_file(tmp_path):

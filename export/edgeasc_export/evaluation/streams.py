@@ -76,7 +76,7 @@ class StreamScorer:
 
 def score_stream(model: SceneModel, recordings: Sequence[Recording], seed: int) -> StreamResults:
     """Play each recording once, and change the label as often as there is another one."""
-    rate = max(channel.features.front_end.rate for channel in model.channels)
+    rate = max(channel.features.rate for channel in model.channels)
     engine = Engine(model, shipped_speech(), rate, sounds=[])
     scorer, random = StreamScorer(engine.pool), np.random.default_rng(seed)
     waiting = defaultdict(list)

@@ -101,8 +101,8 @@ def _measure_once(utterance: AlignedAudio, cache: Path | None) -> list[Floats] |
 def _measure(utterance: AlignedAudio) -> list[Floats]:
     rows, end = [], max(span.end for span in utterance.triplets)
     for view in (CEPSTRA, PHONETIC):
-        samples = read_mono(utterance.audio, view.features.front_end.rate)
-        if end > len(samples) / view.features.front_end.rate + MAX_OVERRUN_SECONDS:
+        samples = read_mono(utterance.audio, view.features.rate)
+        if end > len(samples) / view.features.rate + MAX_OVERRUN_SECONDS:
             raise EdgeascError(f"{utterance.audio} ends before its phones do: align it again")
         rows.append(describe_spans(samples, utterance.triplets, view))
     return rows
@@ -110,9 +110,8 @@ def _measure(utterance: AlignedAudio) -> list[Floats]:
 
 def describe_spans(samples: Floats, spans: Sequence[Interval], view: View) -> Floats:
     """One row a span, by the device's own front end and descriptor. A short span is widened."""
-    front_end = view.features.front_end
     assert isinstance(view.features, Descriptor)
-    describe = view.features.describer()
+    front_end, describe = view.features.front_end, view.features.describer()
     shortest = front_end.window + (MIN_FRAMES - 1) * front_end.step
     padded = np.pad(samples, (0, shortest + round(MAX_OVERRUN_SECONDS * front_end.rate)))
     rows = []

@@ -49,7 +49,7 @@ class FramePools(NamedTuple):
 def spectra(samples: Floats) -> Floats:
     """8 kHz audio as the device frames it: (hops, frames, bins), zeros where not voiced."""
     rows = extract([samples], RATE, [FRAMES])[FRAMES]
-    return rows.reshape(len(rows), FRAMES.features.front_end.frames_per_hop, BINS)
+    return rows.reshape(len(rows), VoicedSpectrum().frames_per_hop, BINS)
 
 
 def voiced_pools(frames: Floats, dtype: type[np.floating] = np.float16) -> FramePools:

@@ -22,14 +22,14 @@ from edgeasc.inference.models import Encoder, SpeechModel
 from export.recipes import teachers
 from export.recipes.encoder.batches import Batches, teacher_components
 from export.recipes.encoder.fitting import fit, scene_loss, speech_loss
-from export.recipes.encoder.graph import export_encoder
+from export.recipes.encoder.graph import Encode, export_encoder
 from export.recipes.encoder.mixtures import Mixture, mix
-from export.recipes.encoder.network import HOP_FRAMES, SceneBranch, SpeechBranch
+from export.recipes.encoder.network import SceneBranch, SpeechBranch
 from export.recipes.encoder.sources import load_sources
 
 SEED = 0
 SHARDS, SHARD_MIXTURES = 39, 1_000
-SCENE_STEPS, SPEECH_STEPS, HEAD_BATCHES = 24_000, 16_000, 400
+SCENE_STEPS, SPEECH_STEPS, ROUNDING_BATCHES, HEAD_BATCHES = 24_000, 16_000, 24, 400
 
 
 def stored_mixtures(corpus: Path, yamnet: Path, keep: Path) -> Mixture:
@@ -44,14 +44,11 @@ def stored_mixtures(corpus: Path, yamnet: Path, keep: Path) -> Mixture:
     return Mixture(*(np.concatenate([shard[name] for shard in shards]) for name in Mixture._fields))
 
 
-def speech_model(encoder: Encoder, batches: Batches) -> SpeechModel:
+def speech_model(encoder: Encoder, encode: Encode, batches: Batches) -> SpeechModel:
     """The head is fitted on what the exported encoder gives."""
-    _, *states = encoder.graph.test_inputs.values()
     rows, targets = [], []
     for power, shares in islice(batches.speech(32, 8), HEAD_BATCHES):
-        for clip in power.unflatten(1, (-1, HOP_FRAMES)).numpy():
-            embedding, speech_features, *_ = encoder.graph.run(clip, *states)
-            rows.append(np.hstack((speech_features, embedding)))
+        rows += [np.hstack((features, embedding)) for embedding, features in map(encode, power)]
         # A share of a hop becomes the chance of a yes.
         targets.append(shares[:, :, -1, :2].flatten(0, 1).clamp(0, 1).bernoulli().numpy())
     X = np.concatenate(rows)
@@ -71,13 +68,14 @@ def main(corpus: Path, yamnet: Path, keep: Path, output: str) -> None:
     torch.set_flush_denormal(True)
     torch.manual_seed(SEED)
     mixtures = stored_mixtures(corpus, yamnet, keep)
-    batches = Batches(mixtures._replace(teacher=teacher_components(mixtures.teacher)))
+    batches = Batches(mixtures._replace(teacher=teacher_components(mixtures.teacher).numpy()))
     scenes, speech = SceneBranch(), SpeechBranch()
     fit(scenes, batches.scenes(64, 4), scene_loss, SCENE_STEPS, keep / "scenes.pt")
     fit(speech, batches.speech(32, 6), speech_loss, SPEECH_STEPS, keep / "speech.pt")
     torch.manual_seed(SEED)
-    encoder = export_encoder(scenes, speech, next(batches.scenes(64, 8))[0])
-    save_model(speech_model(encoder, batches), output)
+    drawn = zip(batches.scenes(32, 8), batches.speech(32, 8), strict=False)
+    powers = [torch.cat((one[0], other[0])) for one, other in islice(drawn, ROUNDING_BATCHES)]
+    save_model(speech_model(*export_encoder(scenes, speech, powers), batches), output)
 
 
 if __name__ == "__main__":

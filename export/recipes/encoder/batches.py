@@ -15,11 +15,11 @@ from torch.nn import functional
 from edgeasc.features.gammatone import centre_frequencies, gammatone_weights
 from edgeasc.timing import HOPS_PER_SECOND
 from export.recipes.encoder.mixtures import KINDS, Mixture
-from export.recipes.encoder.network import COMPONENTS, FRONT_END, HOP_FRAMES, HOP_STEPS
+from export.recipes.encoder.network import COMPONENTS, FILTER_BANK, HOP_FRAMES, HOP_STEPS
 from export.recipes.teachers import YAMNET_CLASSES
 
 SECOND_FRAMES = HOPS_PER_SECOND * HOP_FRAMES
-BANK = {name: getattr(FRONT_END, name) for name in ("bands", "low_hz", "high_hz")}
+BANK = {name: getattr(FILTER_BANK, name) for name in ("bands", "low_hz", "high_hz")}
 # 0 keeps the teacher's variances, and 1 makes them equal.
 WHITENING = 0.4
 TURN_PAUSE_STEPS = round(TURN_PAUSE_SECONDS * FRAMES_PER_SECOND / 2)
@@ -55,8 +55,8 @@ def _chance(count: int, chance: float) -> Tensor:
 def _responses(count: int, *, spread_db: float, narrow: float) -> Tensor:
     """Smooth random gains, (count, 1, bands). A share of them are of a telephone's width."""
     knots = torch.randn(count, 1, 7) + torch.randn(count, 1, 1) * torch.linspace(-1, 1, 7)
-    gains = functional.interpolate(knots, FRONT_END.bands, mode="linear", align_corners=True)
-    bands = torch.arange(FRONT_END.bands)
+    gains = functional.interpolate(knots, FILTER_BANK.bands, mode="linear", align_corners=True)
+    bands = torch.arange(FILTER_BANK.bands)
     beyond = (
         9 * (bands - _uniform(count, 48, 53)).relu() + 4 * (_uniform(count, 0, 11) - bands).relu()
     )
@@ -67,7 +67,7 @@ def _responses(count: int, *, spread_db: float, narrow: float) -> Tensor:
 def _combs(count: int) -> Tensor:
     """The gains that a wall's echo of up to 10 ms gives the bands, (count, 1, bands)."""
     weights = (
-        torch.tensor(gammatone_weights(rate=FRONT_END.rate, fft_size=4_096, **BANK))
+        torch.tensor(gammatone_weights(rate=FILTER_BANK.rate, fft_size=4_096, **BANK))
         .float()
         .square()
     )
@@ -84,8 +84,8 @@ class Batches:
         self._is_talk = self._kinds == list(KINDS).index("talk")
         self._combs = _combs(4_000)
         # Two sounds add with a chance phase, which a band of few FFT bins averages out the least.
-        self._beats = torch.randn(64_000, FRONT_END.bands) * torch.linspace(
-            1.1, 0.45, FRONT_END.bands
+        self._beats = torch.randn(64_000, FILTER_BANK.bands) * torch.linspace(
+            1.1, 0.45, FILTER_BANK.bands
         )
 
     def _draw(self, chances: Tensor, count: int, seconds: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -176,8 +176,8 @@ def _raised(power: Tensor, count: int) -> Tensor:
 
 def _nudged(power: Tensor) -> Tensor:
     """Up to 50 ms earlier or later, and up to a band higher or lower."""
-    bands = torch.arange(FRONT_END.bands) + torch.tensor([-1, 0, 0, 1])[torch.randint(4, ())]
-    return power[..., bands.clamp(0, FRONT_END.bands - 1)].roll(int(torch.randint(-4, 5, ())), 1)
+    bands = torch.arange(FILTER_BANK.bands) + torch.tensor([-1, 0, 0, 1])[torch.randint(4, ())]
+    return power[..., bands.clamp(0, FILTER_BANK.bands - 1)].roll(int(torch.randint(-4, 5, ())), 1)
 
 
 def _by_second(frames: Tensor, seconds: int) -> Tensor:

@@ -5,17 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 from edgeasc_export import augment
+from edgeasc_export.graphs.encoder import band_powers
 from edgeasc_export.speech.utterances import FRAMES_PER_SECOND, RATE, Utterance, frame_power
 from numpy.random import Generator
 from scipy import ndimage
 
 from edgeasc.arrays import Floats
-from edgeasc.features.gammatone import GammatonePower
-from edgeasc.features.stream import HopStream
 from export.recipes.encoder import tracks
 from export.recipes.encoder.sources import Sources
 
-FRONT_END = GammatonePower()
 LEVEL_DBFS = -20
 MARKS = ("word", "talk", "song", "music")
 """For each 25 ms: whether a word can be heard, and the share of the power in each kind of track."""
@@ -89,8 +87,7 @@ def mix(
     sources: Sources, teacher: Callable[[Floats], Floats], count: int, rng: Generator
 ) -> Mixture:
     """`count` mixtures, stacked."""
-    stream = HopStream([FRONT_END], RATE)
-    mixtures = []
+    measure, mixtures = band_powers(), []
     for kind in rng.choice(len(KINDS), count, p=[kind.chance for kind in KINDS.values()]):
         lead = list(KINDS)[kind]
         clean, marks = _sum(sources, lead, rng)
@@ -98,9 +95,7 @@ def mix(
             clean = augment.equalise(clean, RATE, rng, spread_db=4)
         installation = augment.Installation(sources.rooms, 0.65 if lead == "talk" else 0.4)
         heard = clean if rng.random() < 0.12 else installation(clean, RATE, rng)
-        stream.reset()
-        [hops] = stream.push(tracks.normalised(heard, LEVEL_DBFS))
-        power = hops.segments[0][:, -FRONT_END.frames_per_hop :].reshape(-1, FRONT_END.bands)
+        power = measure(tracks.normalised(heard, LEVEL_DBFS))
         arrays = (np.sqrt(np.sqrt(power)), marks, teacher(clean))
         mixtures.append((kind, *(each.astype(np.float16) for each in arrays)))
     return Mixture(*map(np.array, zip(*mixtures, strict=True)))

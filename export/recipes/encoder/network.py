@@ -8,10 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgeasc.features.gammatone import GammatonePower
+from edgeasc.inference.models import FILTER_BANK
 
-FRONT_END = GammatonePower()
-HOP_FRAMES = FRONT_END.frames_per_hop
+HOP_FRAMES = FILTER_BANK.frames_per_hop
 # Both stems shorten time by four, so they step every 50 ms.
 HOP_STEPS = HOP_FRAMES // 4
 # In fourth roots of power: 52 dB under the recent mean, and -200 dBFS.
@@ -86,7 +85,7 @@ class Stem(nn.Module):
         super().__init__()
         self.convs = nn.Sequential(*convs)
         channels = convs[-1].linear.out_features
-        self.project = Dense(channels * (FRONT_END.bands >> len(convs)), width)
+        self.project = Dense(channels * (FILTER_BANK.bands >> len(convs)), width)
 
     def forward(self, planes: Tensor) -> Tensor:
         maps = self.convs(planes.contiguous(memory_format=torch.channels_last))

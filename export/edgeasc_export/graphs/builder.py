@@ -1,6 +1,7 @@
 """Writing an ONNX graph as arithmetic."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
@@ -9,61 +10,18 @@ import onnx
 from onnx import compose, helper, numpy_helper, version_converter
 
 from edgeasc.inference.graph import Graph
+from edgeasc.inference.traceable import where
 from edgeasc_export.graphs import OPSETS
+from edgeasc_export.graphs.tensor import Tensor
 
 IR_VERSION = 8
-END = 2**31 - 1
+_KEPT_TYPES = (np.int8, np.uint8, np.int32, np.float16)
 
 Shape = tuple[int | None, ...]
 
 
-def _operator(name: str, *, reflected: bool = False) -> Callable[["Tensor", Any], "Tensor"]:
-    def apply(tensor: "Tensor", other: Any) -> "Tensor":
-        operands = [tensor, other if isinstance(other, Tensor) else np.float32(other)]
-        return tensor.builder(name, *operands[:: -1 if reflected else 1])
-
-    return apply
-
-
-class Tensor:
-    """A value in a graph that is being built. Python's operators add ONNX's."""
-
-    def __init__(self, builder: "Builder", name: str) -> None:
-        self.builder, self.name = builder, name
-
-    __add__, __sub__, __rsub__ = (
-        _operator("Add"),
-        _operator("Sub"),
-        _operator("Sub", reflected=True),
-    )
-    __mul__, __truediv__, __matmul__ = _operator("Mul"), _operator("Div"), _operator("MatMul")
-    __lt__, __ge__ = _operator("Less"), _operator("GreaterOrEqual")
-    __and__, __or__ = _operator("And"), _operator("Or")
-
-    def __invert__(self) -> "Tensor":
-        return self.builder("Not", self)
-
-    def __getitem__(self, rows: slice) -> "Tensor":
-        return self.builder("Slice", self, [rows.start or 0], [rows.stop or END])
-
-    def reshape(self, *shape: int) -> "Tensor":
-        return self.builder("Reshape", self, shape)
-
-    def sum(self, axis: int = 0) -> "Tensor":
-        """The axis stays, with a length of 1."""
-        return self.builder("ReduceSum", self, [axis])
-
-    def max(self) -> "Tensor":
-        return self.builder("ReduceMax", self)
-
-    def clip(self, low: float, high: float = END) -> "Tensor":
-        return self.builder("Clip", self, float(low), float(high))
-
-    def to_float(self) -> "Tensor":
-        return self.builder("Cast", self, to=onnx.TensorProto.FLOAT)
-
-    def choose(self, if_true: Any, if_false: Any) -> "Tensor":
-        return self.builder("Where", self, if_true, if_false)
+def _element_type(dtype: type) -> int:
+    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
 class Builder:
@@ -84,7 +42,7 @@ class Builder:
         if isinstance(value, Tensor):
             return value
         array, name = np.asarray(value), f"constant{next(self._numbers)}"
-        if array.dtype not in (np.int8, np.float16):
+        if array.dtype not in _KEPT_TYPES:
             array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
         self._graph.initializer.append(numpy_helper.from_array(array, name))
         return Tensor(self, name)
@@ -97,6 +55,9 @@ class Builder:
         self._graph.input.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
         return Tensor(self, name)
 
+    def state(self, shape: Shape) -> Tensor:
+        return self.input(f"state{len(self._graph.input)}", shape)
+
     def carry(self, state: Tensor, value: Tensor) -> Tensor:
         """Make `value` what `state` is at the next hop, and return it."""
         (declared,) = (each for each in self._graph.input if each.name == state.name)
@@ -105,12 +66,46 @@ class Builder:
         self._next_states.append(helper.make_value_info(name, declared.type))
         return value
 
+    def after_history(
+        self, x: Tensor, shape: tuple[int, ...], axis: int = 0, dtype: type = np.float32
+    ) -> Tensor:
+        """`x` behind the last entries along `axis` of the call before, which have `shape`."""
+        joined = self.join(self._cast(state := self.state(shape), dtype), x, axis=axis)
+        last = joined[(slice(None),) * axis + (slice(-shape[axis], None),)]
+        self.carry(state, last if dtype is np.float32 else last.to_float())
+        return joined
+
+    def _cast(self, floats: Tensor, dtype: type) -> Tensor:
+        return floats if dtype is np.float32 else self("Cast", floats, to=_element_type(dtype))
+
+    def recent(self, name: str, row: Tensor, shape: Shape) -> Tensor:
+        """A state that holds the last rows, of which `row` is now the newest."""
+        state = self.input(name, shape)
+        return self.carry(state, self.join(state, row)[1:])
+
+    @contextmanager
+    def carrying(self, rule: Any, *, when: Tensor | None = None) -> Iterator[None]:
+        """Make states of the attributes in `rule.STATE`, and keep what the block does to them.
+
+        Each holds the difference from its present value, so that zeros are a start.
+        """
+        starts = {field: getattr(rule, field) for field in rule.STATE}
+        states = {field: self.input(field, np.shape(x) or (1,)) for field, x in starts.items()}
+        earlier = {field: states[field] + start for field, start in starts.items()}
+        vars(rule).update(earlier)
+        yield
+        for field, start in starts.items():
+            if when is not None:
+                setattr(rule, field, where(when, getattr(rule, field), earlier[field]))
+            self.carry(states[field], (getattr(rule, field) - start).reshape(-1))
+
     def output(
         self, name: str, value: Tensor, shape: Shape = (1,), dtype: type = np.float32
     ) -> None:
-        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        self._graph.node.append(helper.make_node("Cast", [value.name], [name], to=kind))
-        self._graph.output.append(helper.make_tensor_value_info(name, kind, shape))
+        self._graph.node.append(
+            helper.make_node("Identity", [self._cast(value, dtype).name], [name])
+        )
+        self._graph.output.append(helper.make_tensor_value_info(name, _element_type(dtype), shape))
 
     def run(self, graph: Graph, *inputs: Tensor, name: str) -> list[Tensor]:
         """Insert a model's graph, and return its results. Its states become states of the whole."""
