@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from benchmarks.sinks.history import cpu_seconds_of
+from benchmarks.processes import cpu_seconds_of
 from edgeasc.cli.costs import processor
 from edgeasc.sources.file import read_mono
 from edgeasc.text import table

@@ -8,7 +8,6 @@ Speeds are in CPU time, launch included, so they are those of one core. It needs
 
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -16,12 +15,12 @@ import click
 import numpy as np
 import soundfile
 
+from benchmarks.processes import EDGEASC, cost_of
 from edgeasc.cli.costs import processor
 from edgeasc.sources.file import find_audio, read_mono
 from edgeasc.text import table
 
 RATE = 48_000
-EDGEASC = [sys.executable, "-m", "edgeasc"]
 ENCODINGS = {
     "stereo.wav": ("-af", "pan=stereo|c0=c0|c1=c0,adelay=0|9000", "-t", "600"),
     "mono.flac": ("-compression_level", "0"),
@@ -47,15 +46,6 @@ def write_inputs(corpus: Path, folder: Path, hours: int, files: int) -> None:
             (folder / f"{name}s" / f"{number}.wav").hardlink_to(folder / f"{name}.wav")
 
 
-def measure(arguments: list[str], folder: Path) -> tuple[float, float]:
-    """Its CPU seconds, and the MiB of its largest process."""
-    # A child starts with its parent's peak of memory, so a small one goes between.
-    command = ["time", "--format=%U %S %M", *EDGEASC, *arguments]
-    result = subprocess.run(command, cwd=folder, capture_output=True, check=True)
-    user, system, kib = map(float, result.stderr.split()[-3:])
-    return user + system, kib / 2**10
-
-
 def kill_after(files: int, arguments: list[str], folder: Path) -> None:
     with subprocess.Popen([*EDGEASC, *arguments], cwd=folder, stdout=subprocess.PIPE) as run:
         for _ in zip(range(files), run.stdout or (), strict=False):
@@ -75,13 +65,13 @@ def main(shared: Path, hours: int, files: int) -> None:
         os.environ["XDG_STATE_HOME"] = temporary
         for command, output in ("classify", "--timeline=spans.csv"), ("redact", "--into=copies"):
             for name, seconds in inputs.items():
-                cpu, mib = measure([command, name, output, "--overwrite"], folder)
+                cpu, mib = cost_of([*EDGEASC, command, name, output, "--overwrite"], folder)
                 rows.append([command, name, f"{cpu:.1f}", f"{seconds / cpu:,.0f}", f"{mib:.0f}"])
             if files:
                 kill_after(
                     files * 9 // 10, clips := [command, "clips", output, "--overwrite"], folder
                 )
-                cpu, mib = measure(clips, folder)
+                cpu, mib = cost_of([*EDGEASC, *clips], folder)
                 rows.append([command, "clips, resumed at 90%", f"{cpu:.1f}", "", f"{mib:.0f}"])
     print(processor(), table(rows, left=2), sep="\n")
 

@@ -4,15 +4,13 @@ python -m benchmarks sinks history
 """
 
 import random
-import resource
 import sqlite3
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks.processes import cpu_seconds_of
 from edgeasc.cli.costs import processor
 from edgeasc.sinks.history import schema
 from edgeasc.sinks.history.recorder import Recorder
@@ -45,17 +43,6 @@ def fill(path: Path, days: int) -> None:
             " FROM spans GROUP BY 1, 2, 3",
             (schema.QUARTER_MS,),
         )
-
-
-def cpu_seconds_of(*arguments: object) -> float:
-    """The least of two runs of the command."""
-    costs = []
-    for _ in range(2):
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        command = [sys.executable, "-m", "edgeasc", *map(str, arguments)]
-        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-        costs.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-    return min(costs)
 
 
 def main() -> None:

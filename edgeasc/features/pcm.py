@@ -14,8 +14,8 @@ MAX_SAMPLE = 1e6
 # A channel with under this share of the strongest one's power is dead.
 DEAD_POWER_RATIO = 0.01
 OPPOSITE_CORRELATION = -0.5
-# Channels are compared on a part of their samples. An odd step meets no round frequency.
-COMPARED_SAMPLES, LONGEST_STEP = 2_000, 7
+# Channels are compared on about this many of their samples, an odd step apart.
+COMPARED_SAMPLES = 2_000
 
 
 def as_float(samples: ArrayLike) -> NDArray[np.floating]:
@@ -71,8 +71,7 @@ def mix(samples: Floats) -> tuple[Floats, list[int]]:
         return samples, [1]
     if samples.shape[1] == 1 or not len(samples):
         return samples.reshape(-1), [1]
-    step = min(len(samples) // COMPARED_SAMPLES | 1, LONGEST_STEP)
-    signs = _signs(centred(samples[::step].T.copy()))
+    signs = _signs(centred(samples[:: len(samples) // COMPARED_SAMPLES | 1].T.copy()))
     live = len(signs) - signs.count(0)
     return samples @ np.array([sign / live for sign in signs], np.float32), signs
 

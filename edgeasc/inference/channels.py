@@ -1,13 +1,12 @@
 """Running a scene model's channels into its pool, no sooner than the pool is read."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from edgeasc.arrays import Floats
 from edgeasc.features.stream import MAX_BATCH
 from edgeasc.inference.extractor import EVERY_HOP, Batch, reader
-from edgeasc.inference.models import Channel
+from edgeasc.inference.graph import GraphRunner
+from edgeasc.inference.models import Channel, SceneModel
 from edgeasc.inference.pool import Pool
 from edgeasc.inference.sounding import SILENT, due
 
@@ -15,9 +14,10 @@ MAX_WAITING = 2 * MAX_BATCH
 
 
 class _ChannelRunner:
-    def __init__(self, channel: Channel, first_column: int) -> None:
+    def __init__(self, channel: Channel, first_column: int, read_every: int) -> None:
         self._read = reader(channel.features)
-        self._graph = channel.graph
+        usual = max(read_every // channel.every, 1)
+        self._graph = channel.graph and GraphRunner(channel.graph, usual=usual)
         self._every = channel.every
         self._columns = slice(first_column, first_column + channel.width)
         self._held = np.zeros((1, channel.width), np.float32)
@@ -41,7 +41,7 @@ class _ChannelRunner:
                 latest = np.searchsorted(due(ages, self._every), np.arange(len(ages)), "right")
                 outputs = np.concatenate((self._held, outputs))[latest]
         rows[:, self._columns] = outputs
-        self._held = outputs[-1:]
+        self._held = outputs[-1:].copy()
         self.kept = []
 
 
@@ -52,11 +52,11 @@ class PooledChannels:
     one.
     """
 
-    def __init__(self, channels: Iterable[Channel], pool_seconds: float) -> None:
+    def __init__(self, model: SceneModel, pool_seconds: float) -> None:
         self._runners = []
         width = 0
-        for channel in channels:
-            self._runners.append(_ChannelRunner(channel, width))
+        for channel in model.channels:
+            self._runners.append(_ChannelRunner(channel, width, model.classify_every))
             width += channel.width
         self._pool = Pool(seconds=pool_seconds, width=width, most_hops=MAX_WAITING)
         self.reset()

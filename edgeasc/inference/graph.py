@@ -54,15 +54,18 @@ class GraphRunner:
     """Runs a graph on consecutive hops, and carries its states.
 
     The first `results` outputs have a row for each hop. The others are states, which are fed to the
-    last inputs. A single hop runs on fixed buffers, which spares a cold call a fifth of its cost.
+    last inputs. The `usual` number of rows runs on fixed buffers, which spares a cold call a fifth
+    of its cost.
     """
 
-    def __init__(self, graph: Graph, *, results: int = 1) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, *, results: int = 1, usual: int = 1) -> None:
+        self._graph, self._usual = graph, usual
         inputs, outputs = list(graph.test_inputs.values()), list(graph.test_outputs.values())
         states = outputs[results:]
-        self._inputs = [rows[:1].copy() for rows in inputs[: len(inputs) - len(states)]]
-        self._results = [rows[:1].copy() for rows in outputs[:results]]
+        self._inputs, self._results = (
+            [np.zeros((usual, *rows.shape[1:]), np.float32) for rows in examples]
+            for examples in (inputs[: len(inputs) - len(states)], outputs[:results])
+        )
         # Two sets of states take turns as input and output, so that none is copied.
         one, other = ([np.zeros_like(state) for state in states] for _ in range(2))
         self._now = one, self._bind(one, other)
@@ -83,7 +86,7 @@ class GraphRunner:
     def run(self, *inputs: Floats) -> list[Floats]:
         """The results, which are valid until the next call."""
         states, binding = self._now
-        if len(inputs[0]) == 1:
+        if len(inputs[0]) == self._usual:
             for buffer, values in zip(self._inputs, inputs, strict=True):
                 buffer[...] = values
             self._graph._session.run_with_iobinding(binding)

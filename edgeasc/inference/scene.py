@@ -6,6 +6,7 @@ from edgeasc.arrays import Floats
 from edgeasc.inference.channels import PooledChannels
 from edgeasc.inference.decision import Decision
 from edgeasc.inference.extractor import Batch
+from edgeasc.inference.graph import GraphRunner
 from edgeasc.inference.models import SILENCE, UNKNOWN, SceneModel
 from edgeasc.inference.pool import summarise
 from edgeasc.inference.schedule import Schedule, Turn
@@ -23,7 +24,8 @@ class SceneHead:
         self._model = model
         self._answers = (*model.labels, UNKNOWN)
         self._counter = SoundCounter(model.silence_dbfs)
-        self._channels = PooledChannels(model.channels, model.pool_seconds)
+        self._channels = PooledChannels(model, model.pool_seconds)
+        self._classifier = GraphRunner(model.classifier, results=2, usual=2)
         self._schedule, self._steadier = Schedule(model), Steadier(model)
         self.reset()
 
@@ -71,7 +73,7 @@ class SceneHead:
                 span, recent = self._steadier.spans(turns[index], span)
                 pools += self._channels.rows(index, span), self._channels.rows(index, recent)
         summaries = np.array([summarise(rows, self._model.weight_column) for rows in pools])
-        scores, familiarity = self._model.classifier.run(summaries)
+        scores, familiarity = self._classifier.run(summaries)
         pairs = (slice(row, row + 2) for row in range(0, len(pools), 2))
         return [(summaries[pair], scores[pair], familiarity[pair]) for pair in pairs]
 

@@ -32,7 +32,7 @@ class ClipHead:
         self._counts, self._schedule = HopCounts.of(model), Schedule(model)
         self._counter = SoundCounter(model.silence_dbfs)
         whole_batch = (MAX_BATCH + 1) * HOP_SECONDS
-        self._channels = PooledChannels(model.channels, max(model.pool_seconds, whole_batch))
+        self._channels = PooledChannels(model, max(model.pool_seconds, whole_batch))
         self.reset()
 
     def reset(self) -> None:

@@ -1,0 +1,1 @@
+"""Every way of calling edgeasc, on a small and a large input."""
