@@ -55,7 +55,7 @@ WITH_INPUT = (
     "classify a.wav --timeline spans.csv --audacity labels --raven labels --rttm a.rttm",
     "classify 20260301_060000.wav --plot days.png",
     "classify data -j 1",
-    *(f"redact a.{kind} --into copies" for kind in ("wav", *ENCODINGS[:-1])),
+    *(f"redact a.{kind} --into {kind}" for kind in ("wav", *ENCODINGS[:-1])),
     "simulate a.wav --scenario flaky",
     "history old.db --by hour",
     "train data -o scenes.easc -j 1",

@@ -35,12 +35,13 @@ class Graph:
         return self._session.run(list(self.test_outputs), feed)
 
     def passes_test(self, slack: float = 0) -> bool:
-        """A value may be further off by `slack` times its output's root mean square."""
+        """An output also passes if its error is within the share `slack` of its length."""
         outputs = self.run(*self.test_inputs.values())
         return all(
             got.shape == expected.shape
-            and np.allclose(
-                got, expected, TOLERANCE, TOLERANCE + slack * np.mean(expected**2) ** 0.5
+            and (
+                np.allclose(got, expected, TOLERANCE, TOLERANCE)
+                or np.linalg.norm(got - expected) < slack * np.linalg.norm(expected)
             )
             for got, expected in zip(outputs, self.test_outputs.values(), strict=True)
         )

@@ -14,7 +14,9 @@ from toy_models import toy_encoder, toy_scenes, toy_sounds, toy_speech
 from edgeasc import EdgeascError, Engine
 from edgeasc.features.gammatone import Gammatone
 from edgeasc.inference.graph import Graph
+from edgeasc.inference.model_checks import check_model
 from edgeasc.inference.model_file import MANIFEST, SHIPPED, read_model, save_model
+from edgeasc.inference.models import Encoder
 
 NOISE = np.random.default_rng(0).normal(scale=0.05, size=24_000)
 WIDTH = Gammatone().width
@@ -95,6 +97,21 @@ def test_a_model_that_fails_its_test_vector_is_not_written(tmp_path):
     graph = Graph(model.graph.onnx, model.graph.test_inputs, wrong)
     with pytest.raises(EdgeascError, match="test vector"):
         save_model(replace(model, graph=graph), tmp_path / "speech.easc")
+
+
+def test_an_encoder_passes_its_test_under_other_rounding_but_not_on_other_audio():
+    model, rng = read_model("speech"), np.random.default_rng(0)
+    graph = model.encoder.graph
+
+    def check(samples):
+        inputs = {**graph.test_inputs, "samples": np.float32(samples)}
+        check_model(replace(model, features=Encoder(graph=replace(graph, test_inputs=inputs))))
+
+    noise = graph.test_inputs["samples"]
+    for _ in range(10):
+        check(noise * rng.normal(1, 1e-3, noise.shape))
+    with pytest.raises(EdgeascError, match="test vector"):
+        check(noise + np.sin(np.arange(noise.size)) / 9)
 
 
 @pytest.mark.parametrize(
