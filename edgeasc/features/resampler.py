@@ -1,6 +1,7 @@
 """Streaming rate conversion that hands out whole hops."""
 
-from functools import cache
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +15,16 @@ class Resampler:
     def __init__(self, rate_in: int, rate_out: int) -> None:
         self.hop = rate_out // HOPS_PER_SECOND
         self.ready: Floats = np.zeros(0, np.float32)
-        self._stream = None
-        if rate_in != rate_out:
-            import soxr
+        self._rates = rate_in, rate_out
 
-            self._stream = soxr.ResampleStream(rate_in, rate_out, 1, quality="HQ")
+    @cached_property
+    def _stream(self) -> Any:
+        """Made at first use, so that a flushed engine has none: soxr complains of one at exit."""
+        if self._rates[0] == self._rates[1]:
+            return None
+        import soxr
+
+        return soxr.ResampleStream(*self._rates, 1, quality="HQ")
 
     def push(self, samples: Floats, *, last: bool = False) -> None:
         if self._stream is not None:

@@ -10,6 +10,7 @@ from itertools import cycle, islice
 import jinja2
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from sinks.rigs import AWKWARD, DEMO, FakeStream, Script, eventually, model_of, running
@@ -380,6 +381,13 @@ def test_two_devices_share_a_broker_and_a_killed_one_goes_offline(broker, watch)
     eventually(lambda: payloads(subscriber, "hall/availability") == ["online", "offline"])
     published = {json.loads(payload)["scene"] for payload in payloads(subscriber, "shed/state")}
     assert published - {None} == {event["scene"] for event in printed}
+
+
+def test_a_replay_that_resamples_leaves_only_its_own_log(broker, tmp_path):
+    broker.start()
+    soundfile.write(wav := tmp_path / "a.wav", np.zeros(96_000), 48_000)
+    (line,) = run("replay", wav, "--mqtt", broker.url).stderr.splitlines()
+    assert line.startswith("publishing to")
 
 
 def test_a_refused_password_is_named_once_and_never_logged(broker, watch, tmp_path):
