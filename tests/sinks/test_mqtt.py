@@ -383,11 +383,10 @@ def test_two_devices_share_a_broker_and_a_killed_one_goes_offline(broker, watch)
     assert published - {None} == {event["scene"] for event in printed}
 
 
-def test_a_replay_that_resamples_leaves_only_its_own_log(broker, tmp_path):
-    broker.start()
+def test_a_replay_that_resamples_ends_cleanly_while_it_waits_for_a_broker(broker, tmp_path):
     soundfile.write(wav := tmp_path / "a.wav", np.zeros(96_000), 48_000)
     (line,) = run("replay", wav, "--mqtt", broker.url).stderr.splitlines()
-    assert line.startswith("publishing to")
+    assert line.startswith("cannot connect to")
 
 
 def test_a_refused_password_is_named_once_and_never_logged(broker, watch, tmp_path):
