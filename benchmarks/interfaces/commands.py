@@ -68,7 +68,7 @@ WITH_INPUT = (
     "evaluate data --folds 3 -j 1",
     "export --model scenes.easc --sound-model sounds.easc -o all.onnx",
     "scene-tables data --folds 3 --trees 20 -j 1",
-    "speech-tables --speech talk --other data/dog -o tables",
+    "speech-tables --speech talk --other data/dog -o tables -j 1",
 )
 
 

@@ -41,6 +41,9 @@ folds_option = click.option(
     show_default=True,
     help="How many to draw by group, unless the data gives its own.",
 )
+jobs_option = click.option(
+    "-j", "--jobs", type=click.IntRange(1), help="Cores to use. [default: all]"
+)
 trees_option = click.option(
     "--trees", type=click.IntRange(1, 1_000), help="Trees a forest. [default: the profile's]"
 )
@@ -90,7 +93,7 @@ recipe_options = _options(
 )
 
 work_options = _options(
-    click.option("-j", "--jobs", type=click.IntRange(1), help="Cores to use. [default: all]"),
+    jobs_option,
     click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask cluster."),
     click.option(
         "--cache",

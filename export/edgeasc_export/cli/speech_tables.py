@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
+import joblib
 
 from edgeasc.cli.options import overwrite_option
 from edgeasc.errors import EdgeascError
 from edgeasc.files import Output
 from edgeasc_export.cli.dataset_messages import tell
+from edgeasc_export.cli.recipe_options import jobs_option
 from edgeasc_export.datasets import Recording, load_dataset
 from edgeasc_export.sparse_gp import experiment, report
 
@@ -57,6 +59,7 @@ MAX_SUBSET = 4_000
     help="The hops that each classifier trains on. Time grows with its cube.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@jobs_option
 @overwrite_option
 def command(
     speech: tuple[Path, ...],
@@ -65,6 +68,7 @@ def command(
     dimensions: tuple[int, ...],
     subset: int,
     seed: int,
+    jobs: int | None,
     overwrite: bool,
 ) -> None:
     """Repeat the sparse-GP paper's experiment.
@@ -81,9 +85,10 @@ def command(
         Output(output / name, speech + other, overwrite=overwrite)
         for name in ("accuracy.csv", "accuracy.png")
     )
-    results = experiment.run_experiment(
-        recordings, sorted(set(dimensions)), subset=subset, seed=seed
-    )
+    with joblib.parallel_config(n_jobs=jobs or -1):
+        results = experiment.run_experiment(
+            recordings, sorted(set(dimensions)), subset=subset, seed=seed
+        )
     for label in experiment.SPEECH, experiment.OTHER:
         groups = [each.group for each in recordings if each.label == label]
         click.echo(f"{len(groups)} {label} clips in {len(set(groups))} groups")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -85,14 +86,11 @@ def run_experiment(
         noisy = each.label == SPEECH and samples.any()
         clips[NOISY].append(_analyse(_with_noise(samples, rng)) if noisy else clips[CLEAN][-1])
 
-    scores: list[Score] = []
-    cells = len(folds) * len(dimensions) * len(FEATURES) * len(CLASSIFIERS) * len(CONDITIONS)
-    with tqdm(total=cells, desc="Cross-validating", unit="score", disable=None) as bar:
-        for fold in folds:
-            fold_run = _FoldRun(clips, is_speech, groups, fold, subset=subset, seed=seed)
-            for score in fold_run.run(dimensions):
-                scores.append(score)
-                bar.update()
+    runs = (_FoldRun(clips, is_speech, groups, fold, subset=subset, seed=seed) for fold in folds)
+    finished = joblib.Parallel(return_as="generator", pre_dispatch="n_jobs")(
+        joblib.delayed(run.scores)(dimensions) for run in runs
+    )
+    scores = [x for fold in tqdm(finished, "Folds", FOLDS, unit="fold", disable=None) for x in fold]
     voiced = [2 * len(clip.pools[SPARSE].hops) > clip.decisions for clip in clips[CLEAN]]
     return Results(scores, float(np.mean(voiced == is_speech)))
 
@@ -155,7 +153,8 @@ class _FoldRun:
         self._clips, self._is_speech, self._groups = clips, is_speech, groups
         self._fold, self._subset, self._seed = fold, subset, seed
 
-    def run(self, dimensions: Sequence[int]) -> Iterator[Score]:
+    def scores(self, dimensions: Sequence[int]) -> list[Score]:
+        scores: list[Score] = []
         for features in FEATURES:
             classes, owners = self._training_hops(features)
             if features == SPARSE:
@@ -169,7 +168,8 @@ class _FoldRun:
                     describe = partial(pooled_codes, coder.fit(frames))
                 else:
                     describe = partial(pooled_mfcc, dimension=dimension)
-                yield from self._score(features, dimension, describe, join(classes), owners)
+                scores += self._score(features, dimension, describe, join(classes), owners)
+        return scores
 
     def _training_hops(self, features: str) -> tuple[list[FramePools], NDArray[np.intp]]:
         rng = np.random.default_rng(self._seed)
