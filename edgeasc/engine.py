@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from edgeasc.errors import EdgeascError
 from edgeasc.features.gammatone import MAGNITUDE_FLOOR
 from edgeasc.inference.decision import Decision, Detail, Head
-from edgeasc.inference.extractor import Batch, Extractor
+from edgeasc.inference.extractor import EVERY_HOP, Batch, Extractor, reader
 from edgeasc.inference.model_file import ModelPath, load_model
 from edgeasc.inference.models import (
+    BANDS,
     SILENCE,
     Encoder,
     Features,
@@ -189,9 +190,9 @@ class Engine:
 
 
 def _add_details(batch: Batch, decisions: list[Decision]) -> None:
-    encoded = {x.digest: outputs for x, outputs in batch.outputs.items() if isinstance(x, Encoder)}
-    *_, powers = next(iter(encoded.values()))
-    bands = np.log(powers + MAGNITUDE_FLOOR**2) / 2
+    encoders = [stage for stage in batch.outputs if isinstance(stage, Encoder)]
+    bands = np.log(reader(encoders[0], BANDS)(batch, EVERY_HOP) + MAGNITUDE_FLOOR**2) / 2
+    embeddings = {each.digest: reader(each)(batch, EVERY_HOP) for each in encoders}
     for index, decision in enumerate(decisions, start=batch.fresh):
-        vectors = {digest: outputs[0][index].copy() for digest, outputs in encoded.items()}
+        vectors = {digest: rows[index].copy() for digest, rows in embeddings.items()}
         decision.detail = Detail(bands[index], np.empty(0, np.float32), vectors)

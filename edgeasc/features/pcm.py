@@ -1,7 +1,5 @@
 """From PCM as callers hold it to clean mono float32."""
 
-from functools import lru_cache
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -14,8 +12,6 @@ MAX_SAMPLE = 1e6
 # A channel with under this share of the strongest one's power is dead.
 DEAD_POWER_RATIO = 0.01
 OPPOSITE_CORRELATION = -0.5
-# Channels are compared on about this many of their samples, an odd step apart.
-COMPARED_SAMPLES = 2_000
 
 
 def as_float(samples: ArrayLike) -> NDArray[np.floating]:
@@ -71,20 +67,14 @@ def mix(samples: Floats) -> tuple[Floats, list[int]]:
         return samples, [1]
     if samples.shape[1] == 1 or not len(samples):
         return samples.reshape(-1), [1]
-    signs = _signs(centred(samples[:: len(samples) // COMPARED_SAMPLES | 1].T.copy()))
+    signs = _signs(centred(samples.T.copy()))
     live = len(signs) - signs.count(0)
     return samples @ np.array([sign / live for sign in signs], np.float32), signs
 
 
 def centred(samples: Floats) -> Floats:
     """Each row without its mean."""
-    return samples - np.vecdot(samples, _shares(samples.shape[1]))[:, None]
-
-
-@lru_cache(maxsize=8)
-def _shares(count: int) -> Floats:
-    # A product with these is a mean, by code that is in the processor's cache already.
-    return np.full(count, 1 / count, np.float32)
+    return samples - np.add.reduce(samples, axis=1, keepdims=True) / samples.shape[1]
 
 
 def _repaired(samples: Floats) -> Floats:

@@ -3,9 +3,12 @@
 from typing import NamedTuple, Self
 
 from edgeasc.inference.models import SceneModel
-from edgeasc.inference.pool import pool_segments
+from edgeasc.inference.pool import MAX_POOL_SECONDS, pool_segments
 from edgeasc.inference.traceable import Value, at_most, where
 from edgeasc.timing import HOPS_PER_SECOND
+
+LONGEST_SILENCE = MAX_POOL_SECONDS * HOPS_PER_SECOND
+"""In hops. No model tells longer ones apart."""
 
 
 class HopCounts(NamedTuple):
@@ -45,28 +48,28 @@ class Turn(NamedTuple):
 
 
 class Schedule:
-    STATE = ("silent_hops", "run", "hops", "sounding_hops")
+    STATE = ("silent_hops", "phase", "unjudged_hops", "unjudged_sounding_hops")
 
     def __init__(self, model: SceneModel) -> None:
         self._counts, self._every = HopCounts.of(model), model.classify_every
-        self._longest_silence = max(self._counts.forget, self._counts.hush)
         self.reset()
 
     def reset(self) -> None:
-        self.silent_hops = self._longest_silence
-        self.run = self.hops = self.sounding_hops = 0
+        self.silent_hops = LONGEST_SILENCE
+        self.phase = self.unjudged_hops = self.unjudged_sounding_hops = 0
 
     def skip(self, hops: int) -> None:
         self.silent_hops += hops
-        self.hops += hops
+        self.unjudged_hops += hops
 
     def tick(self, sounding: Value) -> Turn:
         counts, every, silent = self._counts, self._every, self.silent_hops
-        self.silent_hops = where(sounding, 0, at_most(silent + 1, self._longest_silence))
+        self.silent_hops = where(sounding, 0, at_most(silent + 1, LONGEST_SILENCE))
         # Each hop of a sound's first period is due, so that a short one is heard to its end.
-        # After that, the count goes round the second period, whose first hop alone is due.
-        self.run = where(sounding, where(self.run < 2 * every, self.run, every) + 1, 0)
-        due = sounding & (self.run <= every + 1)
-        hops, heard = at_most(self.hops + 1, counts.pool), self.sounding_hops + sounding
-        self.hops, self.sounding_hops = where(due, 0, hops), where(due, 0, heard)
+        # After that, the phase goes round the second period, whose first hop alone is due.
+        self.phase = where(sounding, where(self.phase < 2 * every, self.phase, every) + 1, 0)
+        due = sounding & (self.phase <= every + 1)
+        hops = at_most(self.unjudged_hops + 1, counts.pool)
+        heard = self.unjudged_sounding_hops + sounding
+        self.unjudged_hops, self.unjudged_sounding_hops = where(due, 0, hops), where(due, 0, heard)
         return Turn(self.silent_hops >= counts.hush, due, silent >= counts.forget, hops, heard)

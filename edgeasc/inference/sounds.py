@@ -9,7 +9,7 @@ from edgeasc.arrays import Floats
 from edgeasc.features.ring import Ring
 from edgeasc.features.stream import MAX_BATCH
 from edgeasc.inference.decision import Decision
-from edgeasc.inference.extractor import Batch
+from edgeasc.inference.extractor import EVERY_HOP, Batch, reader
 from edgeasc.inference.graph import GraphRunner
 from edgeasc.inference.models import Sound, SoundModel
 from edgeasc.inference.sounding import mean_square
@@ -86,7 +86,7 @@ class SoundHead:
     """Reports the `chosen` sounds. A hop under the silence floor has probabilities of 0."""
 
     def __init__(self, model: SoundModel, chosen: Collection[str]) -> None:
-        self._encoder, self._floor = model.encoder, mean_square(model.silence_dbfs)
+        self._embeddings, self._floor = reader(model.encoder), mean_square(model.silence_dbfs)
         self._columns = np.flatnonzero([label in chosen for label in model.labels])
         self._labels = [model.labels[column] for column in self._columns]
         self._switches = SoundSwitches([model.sounds[column] for column in self._columns])
@@ -109,7 +109,7 @@ class SoundHead:
     def decide(self, batch: Batch, decisions: list[Decision]) -> None:
         if batch.fresh:
             self.reset()
-        probabilities = self._runner.run(batch.outputs[self._encoder][0])[0][batch.fresh :]
+        probabilities = self._runner.run(self._embeddings(batch, EVERY_HOP))[0][batch.fresh :]
         if len(self._columns) < probabilities.shape[1]:
             probabilities = probabilities[:, self._columns]
         silent = [power < self._floor for power in batch.power[batch.fresh :]]

@@ -82,9 +82,9 @@ class Steadier:
         self.evidence = where(changed, 0.0, evidence)
         return changed
 
-    def _follow(self, known: Value, keep: Value) -> None:
+    def _follow(self, is_known: Value, keep: Value) -> None:
         top, named = self.scores.argmax(), self.answer < self.unknown
         held = where(named, self.answer, top)
         label = where(self.scores[held] < keep * self.scores[top], top, held)
-        names = where(named, known >= keep * (1 - known), 1 - known < keep * known)
+        names = where(named, is_known >= keep * (1 - is_known), 1 - is_known < keep * is_known)
         self.answer = where(names, label, self.unknown)

@@ -175,6 +175,16 @@ def test_opposite_and_dead_channels_sound_like_mono(gains):
     assert got[-1].level_dbfs == pytest.approx(expected[-1].level_dbfs, abs=0.01)
 
 
+@pytest.mark.parametrize("other", ["inverted", "hiss"])
+def test_single_clicks_in_one_channel_keep_their_level(other):
+    clicks = np.zeros(48_000, np.float32)
+    clicks[1::4_001] = 0.5
+    hiss = np.random.default_rng(0).normal(scale=1e-4, size=len(clicks))
+    got = decide(np.column_stack((clicks, -clicks if other == "inverted" else hiss)))
+    levels = [each.level_dbfs for each in decide(clicks)]
+    assert [each.level_dbfs for each in got] == pytest.approx(levels, abs=0.01)
+
+
 def test_the_channel_count_may_change_between_blocks():
     each = engine()
     got = each.push(RAIN[:9000]) + each.push(np.tile(RAIN[9000:21_000, None], 2))

@@ -10,12 +10,12 @@ from edgeasc_export.features import View, extract
 from hypothesis import given
 from hypothesis import strategies as st
 from noises import RATE, noise
-from toy_models import LABELS, toy_encoder, toy_scenes, toy_sounds, toy_speech
+from toy_models import LABELS, graph, toy_encoder, toy_scenes, toy_sounds, toy_speech
 
 from edgeasc import EdgeascError, Engine
 from edgeasc.inference.graph import GraphRunner
 from edgeasc.inference.model_file import read_model, save_model
-from edgeasc.inference.models import Sound
+from edgeasc.inference.models import Channel, Sound
 from edgeasc.inference.sounds import SoundSwitches
 
 ENCODER = toy_encoder()
@@ -67,6 +67,18 @@ def test_training_gets_the_embeddings_that_the_engine_computes(rate):
     vectors = [each.detail.vectors[ENCODER.digest] for each in decisions]
     np.testing.assert_allclose(features[view][1:], vectors, atol=1e-6)
     assert np.flatnonzero(~features.sounding).tolist() == [0, 25, 26, 27]
+
+
+@pytest.mark.parametrize("every", [1, 3, 8])
+def test_a_channel_gives_the_same_answers_hop_by_hop_as_in_one_block(every):
+    raised = graph("(float[N, 3] x) => (float[N, 3] y) { y = Add(x, little) }", little=0.05)
+    channel = Channel(name="raised", features=ENCODER, graph=raised, every=every)
+    scenes, audio = replace(SCENES, channels=(channel,)), np.concatenate([LOW, HIGH, MID, LOW])
+    live, whole = (Engine(scenes, SPEECH, sounds=[]) for _ in range(2))
+    hop_by_hop = [x for hop in audio.reshape(-1, RATE // 4) for x in live.push(hop)]
+    for got, expected in zip(hop_by_hop, whole.push(audio), strict=True):
+        assert got.scene == expected.scene
+        assert got.scene_scores == pytest.approx(expected.scene_scores, abs=1e-5)
 
 
 def test_sounds_overlap():

@@ -1,5 +1,6 @@
 """The scene follows its scores, and holds while they waver."""
 
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -115,6 +116,21 @@ def test_a_new_scene_after_a_silence_or_a_gap_is_followed(seconds, lost):
     got = answers(live.push(audio((HIGH, 6))))
     assert got[-1] == "high"
     assert seconds < 5 or "low" not in got
+
+
+def test_a_short_gap_takes_nothing_from_the_pool():
+    live = engine()
+    live.push(audio((LOW, 2)))
+    live.skip(3 * RATE)
+    scores = live.push(audio((HIGH, 0.5)))[-1].scene_scores
+    assert scores["low"] > 5 * scores["high"]
+
+
+def test_a_model_that_is_swapped_in_after_a_long_silence_starts_as_unknown():
+    live = Engine(replace(SCENES, pool_seconds=2), SPEECH, sounds=[])
+    live.push(audio((LOW, 9), (NOTHING, 30)))
+    live.swap(SCENES)
+    assert answers(live.push(audio((HIGH, 4)))) == ["unknown", "high"]
 
 
 @given(st.integers(1, 60), st.integers(0, 99))

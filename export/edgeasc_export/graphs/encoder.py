@@ -28,7 +28,7 @@ def add_band_powers(builder: Builder) -> Tensor:
     earlier = (window - 1) // step
     steps = builder.input("samples", (None, HOP)).reshape(-1, step)
     steps = builder("Transpose", builder.after_history(steps, (earlier, step)))
-    lagged = builder.join(*(steps[:, lag : lag - earlier] for lag in range(earlier + 1)))
+    lagged = builder.join(*(steps[:, lag : lag - earlier or None] for lag in range(earlier + 1)))
     times = np.arange(window).reshape(ROWS, COLUMNS).T
     grid = lagged[times + (earlier + 1) * step - window]
 

@@ -70,7 +70,7 @@ class Tensor(NDArrayOperatorsMixin):
             if not isinstance(part, slice):
                 result = self.builder("Gather", result, part, axis=axis)
             elif part != slice(None):
-                ends = [part.start or 0], [part.stop or END]
+                ends = [part.start or 0], [END if part.stop is None else part.stop]
                 result = self.builder("Slice", result, *ends, [axis], [part.step or 1])
         return result
 

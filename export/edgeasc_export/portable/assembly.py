@@ -24,17 +24,18 @@ from edgeasc.inference.sounding import LOWEST_DBFS, mean_square
 from edgeasc.inference.sounds import SILENT_HOPS_TO_END, SoundSwitches, hops_on, silent_hops
 from edgeasc.inference.speech import speech_inputs
 from edgeasc.inference.traceable import where
-from edgeasc.timing import HOP, RATE
+from edgeasc.timing import RATE
 from edgeasc_export.graphs.builder import Builder
 from edgeasc_export.graphs.tensor import Tensor
-from edgeasc_export.portable.scene import Hop, add_scenes
+from edgeasc_export.portable.hop import Hop, add_hop
+from edgeasc_export.portable.scene import add_scenes
 
 
 def assemble(engine: Engine) -> bytes:
     """`engine`'s models and settings as one serialised graph, which takes a hop at a time."""
     overrides, builder = engine.overrides, Builder()
     scenes, speech = overrides.scenes(engine.model), overrides.speech(engine.speech_model)
-    samples, hop = _add_samples(builder)
+    samples, hop = add_hop(builder)
     encoded: dict[Encoder, dict[str, Tensor]] = {}
 
     def features(model: Model) -> dict[str, Tensor]:
@@ -74,18 +75,6 @@ def _portable_encoder(model: Model) -> Encoder:
         )
     assert model.encoder
     return model.encoder
-
-
-def _add_samples(builder: Builder) -> tuple[Tensor, Hop]:
-    """What `HopStream` does to mono: nonsense is repaired, and the first DC offset is taken off."""
-    audio, started = builder.input("audio", (HOP,)), builder.input("started")
-    whole = started >= 1
-    builder.carry(started, builder.tensor([1.0]))
-    audio = where(np.isnan(audio) | np.isinf(audio), 0, audio).clip(-MAX_SAMPLE, MAX_SAMPLE)
-    offset = builder.input("offset")
-    audio -= builder.carry(offset, where(whole, offset, (np.add.reduce(audio) / HOP).clip(-1, 1)))
-    centred = audio - np.add.reduce(audio) / HOP
-    return audio.reshape(1, HOP), Hop(whole, (centred @ centred).reshape(1) / HOP)
 
 
 def _add_speech(

@@ -13,7 +13,7 @@ from edgeasc.sources.file import read_mono
 from edgeasc.timing import HOP, HOP_SECONDS, RATE
 
 TOLERANCE = 0.02
-# The two FFTs round differently, which now and then moves a value across a threshold.
+# A DC offset or another runtime may round differently, and move a value across a threshold.
 LEAST_AGREEMENT = 0.95
 
 

@@ -1,26 +1,19 @@
 """The scene's part of the graph: a pool of fixed size, around the engine's own rules."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from edgeasc.inference.models import Model, SceneModel
+from edgeasc.inference.models import SceneModel
 from edgeasc.inference.pool import moments, pool_segments
 from edgeasc.inference.schedule import Schedule
-from edgeasc.inference.sounding import SoundCounter, mean_square
+from edgeasc.inference.sounding import SoundCounter
 from edgeasc.inference.steadier import Steadier
 from edgeasc.inference.traceable import Value, where
 from edgeasc_export.graphs.builder import Builder
 from edgeasc_export.graphs.tensor import Tensor
+from edgeasc_export.portable.hop import Hop
 
-
-class Hop(NamedTuple):
-    whole: Tensor
-    """False at the first hop, which is half a segment."""
-    power: Tensor
-
-    def heard(self, model: Model) -> Tensor:
-        return self.whole & (self.power >= mean_square(model.silence_dbfs))
+# Added to every weight, so that an empty pool, whose verdict is not kept, gives no NaN.
+LEAST_WEIGHT = 1e-15
 
 
 def add_scenes(builder: Builder, model: SceneModel, hop: Hop, embedding: Tensor) -> None:
@@ -42,7 +35,7 @@ def add_scenes(builder: Builder, model: SceneModel, hop: Hop, embedding: Tensor)
     def summary(span: Value) -> Tensor:
         mask = heard * (span > np.arange(length)[::-1])
         weights = mask if model.weight_column is None else mask * rows[:, model.weight_column]
-        return builder.join(*moments(rows, weights), np.add.reduce(mask).reshape(1))
+        return builder.join(*moments(rows, weights + LEAST_WEIGHT), np.add.reduce(mask).reshape(1))
 
     with builder.carrying(steadier, when=turn.due):
         summaries = builder.join(*map(summary, steadier.spans(turn, steadier.span))).reshape(2, -1)

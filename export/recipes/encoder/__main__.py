@@ -75,7 +75,8 @@ def main(corpus: Path, yamnet: Path, keep: Path, output: str) -> None:
     torch.manual_seed(SEED)
     drawn = zip(batches.scenes(32, 8), batches.speech(32, 8), strict=False)
     powers = [torch.cat((one[0], other[0])) for one, other in islice(drawn, ROUNDING_BATCHES)]
-    save_model(speech_model(*export_encoder(scenes, speech, powers), batches), output)
+    encoder, encode = export_encoder(scenes, speech, powers)
+    save_model(speech_model(encoder, encode, batches), output)
 
 
 if __name__ == "__main__":
