@@ -23,9 +23,11 @@ from edgeasc.arrays import Floats
 from edgeasc.cli.costs import cpu_per_second, processor, split
 from edgeasc.sources.file import find_audio, read_mono
 from edgeasc.text import table
-from edgeasc.timing import HOP, RATE
+from edgeasc.timing import HOP, HOPS_PER_SECOND, RATE
 
 OURS, PAIR, LEAN_PAIR = "edgeasc", "The pair", "The lean pair"
+# Short, since a paced cost follows what else uses the processor's caches.
+TURN_BLOCKS = 16
 # A process with nothing else in it, which takes a pickled maker and then samples.
 MEMORY_PROBE = """
 import pickle, sys, numpy
@@ -67,8 +69,8 @@ def peak_mib(contender: Contender, audio: Floats) -> float:
 @click.command(help=__doc__)
 @click.argument("shared", type=click.Path(exists=True, path_type=Path))
 @click.option("--model", "models", multiple=True, type=Path, help="Also time this scene model.")
-@click.option("--rounds", default=5, help="Tight loops of each, in turn.")
-@click.option("--paced-seconds", default=15, help="Real time for each, in three turns.")
+@click.option("--rounds", default=15, help="Tight loops of each, in turn.")
+@click.option("--paced-seconds", default=60, help="Real time for each, in turns.")
 def main(shared: Path, models: tuple[Path, ...], rounds: int, paced_seconds: int) -> None:
     audio = real_audio(shared / "corpus")
     makers = contenders(shared, models)
@@ -81,9 +83,10 @@ def main(shared: Path, models: tuple[Path, ...], rounds: int, paced_seconds: int
     for _ in range(rounds):
         for name, (consume, blocks) in running.items():
             tight[name].append(cpu_per_second(consume, blocks, RATE))
-    for turn in range(3):
+    for turn in range(max(paced_seconds * HOPS_PER_SECOND // TURN_BLOCKS, 1)):
         for name, (consume, blocks) in running.items():
-            part = blocks[turn * len(blocks) // 3 :][: paced_seconds * RATE // len(blocks[0]) // 3]
+            first = turn * TURN_BLOCKS % (len(blocks) - TURN_BLOCKS)
+            part = blocks[first : first + TURN_BLOCKS]
             paced[name].append(cpu_per_second(consume, part, RATE, paced=True))
 
     figures = {
