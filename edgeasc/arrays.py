@@ -3,4 +3,4 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+type Floats = NDArray[np.float32]

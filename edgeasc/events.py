@@ -44,7 +44,7 @@ class Event:
 @dataclass(slots=True)
 class Decided(Event):
     type = "decision"
-    decision: "Decision"
+    decision: Decision
 
     def _fields(self) -> dict[str, Any]:
         decision = self.decision
@@ -143,7 +143,7 @@ class EventDetector:
         self._sound_starts: dict[str, float] = {}
         self._speech_end = self._t = 0.0
 
-    def push(self, decisions: Iterable["Decision"]) -> list[Event]:
+    def push(self, decisions: Iterable[Decision]) -> list[Event]:
         events: list[Event] = []
         for decision in decisions:
             t = decision.t
@@ -186,7 +186,7 @@ class EventTracker:
     def __init__(self, hangover: float = HANGOVER_SECONDS) -> None:
         self._detector = EventDetector(hangover)
 
-    def push(self, decisions: Iterable["Decision"]) -> list[dict[str, Any]]:
+    def push(self, decisions: Iterable[Decision]) -> list[dict[str, Any]]:
         return [event.to_dict() | _detail(event) for event in self._detector.push(decisions)]
 
     def close(self) -> list[dict[str, Any]]:

@@ -16,7 +16,7 @@ from typing import BinaryIO
 
 from edgeasc.errors import EdgeascError
 
-StrPath = str | os.PathLike[str]
+type StrPath = str | os.PathLike[str]
 
 
 class Output:
@@ -80,7 +80,7 @@ class Output:
     def _receipts(self) -> dict[str, list[str]]:
         try:
             return json.loads(_receipt_path(self.path).read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return {}
 
     def _add_receipt(self, version: str) -> None:

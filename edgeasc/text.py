@@ -32,7 +32,7 @@ def table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
     )
 
 
-def draw_tree(tree: "Tree") -> str:
+def draw_tree(tree: Tree) -> str:
     """A label tree, one label a line."""
     if isinstance(tree, str):
         return f" {printable(tree)}"

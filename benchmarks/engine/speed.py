@@ -37,7 +37,7 @@ while len(block := sys.stdin.buffer.read(4 * size)) == 4 * size:
     consume(numpy.frombuffer(block, "float32"))
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
-Contender = tuple[Callable[[], Any], int]
+type Contender = tuple[Callable[[], Any], int]
 """What makes an engine or a peer, and its block size."""
 
 

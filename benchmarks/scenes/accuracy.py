@@ -29,7 +29,7 @@ CLIP_SECONDS, ALTERED_CLIPS = 10, 3
 WEATHER = ("rain", "water", "wind")
 ALL_CLIPS, PEER = "top score, all clips", "YAMNet, places alone"
 
-Answers = list[tuple[str, str]]
+type Answers = list[tuple[str, str]]
 """Each clip's true label, and the one that it got."""
 
 

@@ -14,7 +14,7 @@ from export.recipes.corpus import unseen
 
 RATE = 16_000
 
-Condition = Callable[[np.ndarray, Generator], np.ndarray]
+type Condition = Callable[[np.ndarray, Generator], np.ndarray]
 
 
 def like(sound: np.ndarray, other: np.ndarray, decibels: float) -> np.ndarray:

@@ -80,7 +80,9 @@ def clip_table(model: SoundModel, corpus: Path, peers: Path) -> str:
     scores = score_passages(model, clips)
     rows = score_rows(scores)
     means = [mean_of(scores, name) for name in ("average_precision", "precision", "recall")]
-    rows.append(["mean", str(len(clips)), *map(format, means, (".3f", ".0%", ".0%")), ""])
+    rows.append(
+        ["mean", str(len(clips)), *map(format, means, (".3f", ".0%", ".0%"), strict=True), ""]
+    )
     column = ["YAMNet", *(f"{each:.2f}" for each in rivals), f"{np.mean(rivals):.3f}"]
     return table([[*row, cell] for row, cell in zip(rows, column, strict=True)])
 

@@ -156,10 +156,13 @@ def summary(
     others: Sequence[Sequence[Passage]],
 ) -> list[str]:
     models = [teach(each) for each in machines]
-    cells = [f"{each:.0%}" for each in np.mean(list(map(run_figures, models, machines)), axis=0)]
+    cells = [
+        f"{each:.0%}"
+        for each in np.mean(list(map(run_figures, models, machines, strict=True)), axis=0)
+    ]
     cells += [f"{np.mean([alerts_per_hour(m, each) for m in models]):.1f}" for each in others]
     models = [teach(each) for each in kinds]
-    cells.append(f"{np.mean(list(map(recall, models, kinds))):.0%}")
+    cells.append(f"{np.mean(list(map(recall, models, kinds, strict=True))):.0%}")
     return cells + [f"{np.mean([alerts_per_hour(m, each) for m in models]):.1f}" for each in others]
 
 

@@ -29,7 +29,7 @@ class Rooms:
         self._rng = np.random.default_rng(seed)
         self.draw()
 
-    def draw(self) -> "Rooms":
+    def draw(self) -> Rooms:
         self._response = self._responses[self._rng.integers(len(self._responses))]
         return self
 

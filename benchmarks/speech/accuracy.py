@@ -23,9 +23,9 @@ from edgeasc.text import table
 
 THRESHOLD = 0.5
 
-Detector = Callable[[Floats], np.ndarray]
+type Detector = Callable[[Floats], np.ndarray]
 """From 16 kHz audio to a score for each hop but the first."""
-Scores = Sequence[np.ndarray]
+type Scores = Sequence[np.ndarray]
 
 
 def silero(samples: Floats) -> np.ndarray:

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from edgeasc import __version__
-from edgeasc.daemon.signals import unwind_on_signals
 from edgeasc.errors import EdgeascError, needs_extra
+from edgeasc.signals import unwind_on_signals
 from edgeasc.text import printable
 
 # Name: the package that holds it, and its summary. `a-b` is `command` in the module `a_b`.
@@ -92,6 +92,7 @@ def edgeasc() -> None:
 def main() -> None:
     # Our matrices are small: a BLAS thread pool would only spin, and slow the launch.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ["PYTHONSAFEPATH"] = "1"  # Or workers would import from the working folder.
     if sys.stdout is None:
         sys.exit("Error: standard output is closed: redirect it to /dev/null instead")
     if isinstance(sys.stdout, TextIOWrapper):

@@ -117,7 +117,7 @@ def command(
 
 def _days_plot(
     path: Path, starts: dict[str, datetime | None], overwrite: bool, report: Report
-) -> "DaysPlot":
+) -> DaysPlot:
     with needs_extra("train", "--plot"):
         from edgeasc.recordings.days import DaysPlot
 

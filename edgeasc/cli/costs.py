@@ -13,7 +13,7 @@ import numpy as np
 
 from edgeasc.arrays import Floats
 
-Consumer = Callable[[Floats], object]
+type Consumer = Callable[[Floats], object]
 
 
 def split(samples: Floats, size: int) -> list[Floats]:

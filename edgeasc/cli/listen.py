@@ -9,7 +9,7 @@ import click
 from edgeasc.cli.options import log_to_stderr, settings_from, source_from
 from edgeasc.cli.settings import as_toml, config_option, inputs_from, listen_options
 from edgeasc.cli.sink_options import check_sinks, open_sinks, wants_detail
-from edgeasc.daemon.signals import on_stop, stop_now
+from edgeasc.signals import on_stop, stop_now
 
 
 @click.command()

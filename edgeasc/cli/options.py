@@ -15,7 +15,7 @@ from edgeasc.events import HANGOVER_SECONDS
 if TYPE_CHECKING:
     from edgeasc.sources.source import Source
 
-Decorator = Callable[[Any], Any]
+type Decorator = Callable[[Any], Any]
 
 
 class Number(click.FloatRange):
@@ -198,7 +198,7 @@ def settings_from(options: Mapping[str, Any], *, detail: bool = False) -> Engine
     return EngineSettings(**{name: options[name] for name in names & set(options)}, detail=detail)
 
 
-def source_from(options: Mapping[str, Any]) -> "Source":
+def source_from(options: Mapping[str, Any]) -> Source:
     if options["url"] is None:
         from edgeasc.sources.microphone import Microphone
 

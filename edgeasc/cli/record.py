@@ -55,7 +55,7 @@ def command(
     from edgeasc.daemon.engine_factory import EngineFactory, EngineSettings
     from edgeasc.daemon.pipeline import Pipeline
     from edgeasc.daemon.recording import WavRecorder
-    from edgeasc.daemon.signals import UNWINDING_SECONDS, on_stop
+    from edgeasc.signals import UNWINDING_SECONDS, on_stop
 
     options = _one_input(ctx, given)
     folder, source = _label_folder(into, label), source_from(options)
@@ -71,7 +71,7 @@ def command(
 class _Progress:
     """The sink that draws the meter, ends the recording, and says how it went."""
 
-    def __init__(self, recorder: "WavRecorder", stop: Callable[[], None]) -> None:
+    def __init__(self, recorder: WavRecorder, stop: Callable[[], None]) -> None:
         self._recorder, self._stop = recorder, stop
         self._warnings: dict[str, str] = {}
         self._failure = ""

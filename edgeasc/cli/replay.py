@@ -63,11 +63,11 @@ def command(file: str, realtime: bool, **options: Any) -> None:
 
 
 def play(
-    file: str, options: Mapping[str, Any], *, realtime: bool, raw: "RawFormat | None" = None
+    file: str, options: Mapping[str, Any], *, realtime: bool, raw: RawFormat | None = None
 ) -> None:
     from edgeasc.daemon.engine_factory import EngineFactory
     from edgeasc.daemon.pipeline import Pipeline
-    from edgeasc.daemon.signals import on_stop, take_time
+    from edgeasc.signals import on_stop, take_time
     from edgeasc.sources.file import open_audio
     from edgeasc.sources.playback import Playback
 
@@ -99,7 +99,7 @@ def play(
         )
 
 
-def _raw_format(options: Mapping[str, Any]) -> "RawFormat | None":
+def _raw_format(options: Mapping[str, Any]) -> RawFormat | None:
     from edgeasc.sources.file import RAW_FORMATS, RawFormat
 
     encoding, rate, channels = options["raw"], options["rate"], options["channels"]

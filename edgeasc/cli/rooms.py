@@ -9,7 +9,7 @@ from edgeasc.errors import EdgeascError
 
 MOST_NAME_CHARACTERS = 60
 
-Options = dict[str, Any]
+type Options = dict[str, Any]
 
 
 def input_of(shared: Options, table: Options) -> Options:

@@ -130,7 +130,7 @@ def open_sinks(inputs: Sequence[tuple[Mapping[str, Any], Stream]]) -> list[list[
 
 
 def _chosen(
-    options: Mapping[str, Any], stream: Stream, stdout: Sink | None, server: "WebServer | None"
+    options: Mapping[str, Any], stream: Stream, stdout: Sink | None, server: WebServer | None
 ) -> Iterator[Sink]:
     history = teaching = None
     if stdout and not options.get("quiet"):
@@ -156,7 +156,7 @@ def _chosen(
         yield Plot(options["plot"])
 
 
-def _web_server(options: Mapping[str, Any]) -> "WebServer | None":
+def _web_server(options: Mapping[str, Any]) -> WebServer | None:
     if not options.get("web"):
         return None
     from edgeasc.sinks.web.server import WebServer
@@ -164,7 +164,7 @@ def _web_server(options: Mapping[str, Any]) -> "WebServer | None":
     return WebServer(options["web"], _secret(WEB_TOKEN, options.get("web_token_file")))
 
 
-def _open_history(options: Mapping[str, Any], stream: Stream) -> "Recorder":
+def _open_history(options: Mapping[str, Any], stream: Stream) -> Recorder:
     from edgeasc.sinks.history.queries import parse_time
     from edgeasc.sinks.history.recorder import Recorder
 
@@ -181,7 +181,7 @@ def _name(options: Mapping[str, Any]) -> str:
     return (options.get("name") or "").strip()
 
 
-def _mqtt_settings(options: Mapping[str, Any]) -> tuple["Broker", "Device"]:
+def _mqtt_settings(options: Mapping[str, Any]) -> tuple[Broker, Device]:
     from edgeasc.sinks.mqtt.broker import parse_broker
     from edgeasc.sinks.mqtt.discovery import Device, device_id
 

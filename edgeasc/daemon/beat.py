@@ -6,14 +6,12 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from edgeasc.timing import HOP_SECONDS
 
 FEWEST_INPUTS = 3
 """With fewer, the saving is not worth the delay."""
-
-Result = TypeVar("Result")
 
 
 class Beat:
@@ -23,7 +21,7 @@ class Beat:
         self._ready: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         threading.Thread(target=self._run, daemon=True).start()
 
-    def call(self, work: Callable[[], Result]) -> Result:
+    def call[Result](self, work: Callable[[], Result]) -> Result:
         future: Future[Result] = Future()
         self._ready.append((work, future))
         return future.result()

@@ -37,9 +37,9 @@ class EngineFactory:
     """Makes engines, for any rate, from models that are read once."""
 
     settings: EngineSettings
-    model: "SceneModel"
-    speech_model: "SpeechModel"
-    sound_model: "SoundModel"
+    model: SceneModel
+    speech_model: SpeechModel
+    sound_model: SoundModel
 
     @classmethod
     def load(cls, settings: EngineSettings) -> Self:
@@ -67,7 +67,7 @@ class EngineFactory:
             for settings in all_settings
         ]
 
-    def engine(self, rate: int) -> "Engine":
+    def engine(self, rate: int) -> Engine:
         from edgeasc.engine import Engine
 
         settings = self.settings

@@ -63,11 +63,11 @@ class Pipeline:
         """It stands still only if the pipeline hangs."""
 
     @property
-    def model(self) -> "SceneModel":
+    def model(self) -> SceneModel:
         return self._timeline.engine.model
 
     @property
-    def sound_model(self) -> "SoundModel":
+    def sound_model(self) -> SoundModel:
         return self._timeline.engine.sound_model
 
     @property
@@ -105,9 +105,7 @@ class Pipeline:
 
         self._notes.append(apply)
 
-    def swap(
-        self, model: "SceneModel | None" = None, sound_model: "SoundModel | None" = None
-    ) -> None:
+    def swap(self, model: SceneModel | None = None, sound_model: SoundModel | None = None) -> None:
         """Run taught models from the next hop on. None stands for the configured one."""
 
         def apply() -> list[Event]:
@@ -145,7 +143,7 @@ class Pipeline:
         self._publish(self._timeline.close())
         self.sinks.close()
 
-    def _make_engine(self, rate: int) -> "Engine":
+    def _make_engine(self, rate: int) -> Engine:
         engine = self.configured.engine(rate)
         if self._taught:
             engine.swap(**self._taught)

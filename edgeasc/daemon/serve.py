@@ -9,9 +9,9 @@ from contextlib import suppress
 
 from edgeasc.daemon.engine_factory import EngineFactory
 from edgeasc.daemon.pipeline import Pipeline
-from edgeasc.daemon.signals import STOPPING_SECONDS, on_stop, stop_now
 from edgeasc.daemon.systemd import Notifier
 from edgeasc.errors import EdgeascError
+from edgeasc.signals import STOPPING_SECONDS, on_stop, stop_now
 
 # To close each one's history, and still end within the five seconds that systemd allows.
 SECONDS_FOR_EACH_MORE = 0.25
@@ -54,7 +54,7 @@ def serve(pipelines: Sequence[Pipeline]) -> None:
 
 
 def _wait(
-    news: "queue.SimpleQueue[object]", pipelines: Sequence[Pipeline], systemd: Notifier
+    news: queue.SimpleQueue[object], pipelines: Sequence[Pipeline], systemd: Notifier
 ) -> object:
     """Feed the watchdog meanwhile, but only as long as every pipeline turns."""
     while True:

@@ -28,7 +28,7 @@ class Timeline:
 
     def __init__(
         self,
-        make_engine: Callable[[int], "Engine"],
+        make_engine: Callable[[int], Engine],
         rate: int,
         detector: EventDetector,
         clock: Clock,
@@ -161,7 +161,7 @@ class Timeline:
         self._running, self._origin, self._punctual = True, start - hops * HOP_SECONDS, captured
         return cut
 
-    def _publish(self, decisions: list["Decision"]) -> list[Event]:
+    def _publish(self, decisions: list[Decision]) -> list[Event]:
         if not decisions:
             return []
         gap = [self._end_gap(decisions[0].t - SEGMENT_SECONDS)] if self._gap else []

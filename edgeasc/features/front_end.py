@@ -31,7 +31,7 @@ MAX_WINDOW = 480_000
 MAX_FRAMES_PER_HOP = 250
 MAX_FRAME_VALUES_PER_HOP = 500_000
 
-Describe = Callable[[Floats], Floats]
+type Describe = Callable[[Floats], Floats]
 """From segments, (hops, frames, features), to a graph's input, (hops, ...).
 
 Multiply matrices hop by hop, as `(hops, rows, n) @ (n, m)`: then a batch equals single hops to

@@ -13,7 +13,7 @@ from edgeasc.features.stream import Hops, HopStream
 from edgeasc.inference.graph import GraphRunner
 from edgeasc.inference.models import EMBEDDING, ENCODER_OUTPUTS, Encoder, Features
 
-Stage = Encoder | FrontEnd
+type Stage = Encoder | FrontEnd
 
 
 class Batch(NamedTuple):
@@ -26,7 +26,7 @@ class Batch(NamedTuple):
     """A front end's segments, and an encoder's list of `ENCODER_OUTPUTS`."""
 
 
-Reader = Callable[[Batch, slice | list[int]], Floats]
+type Reader = Callable[[Batch, slice | list[int]], Floats]
 """One input of a graph, for some of a batch's hops."""
 EVERY_HOP = slice(None)
 

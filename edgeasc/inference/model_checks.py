@@ -34,7 +34,7 @@ MAX_HOLD_SECONDS = 3600
 # Another processor may round a value of an 8-bit layer the other way, and so move later ones.
 ENCODER_SLACK = 0.25
 
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 def check_model(model: Model) -> None:

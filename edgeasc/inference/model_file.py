@@ -8,7 +8,6 @@ import zlib
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
 
 from edgeasc.errors import EdgeascError
 from edgeasc.files import atomic_write
@@ -26,8 +25,7 @@ MAX_MANIFEST_BYTES = 32 * 2**20
 # Real models pack about 10 to 1. A file that claims far more is built to exhaust memory.
 MAX_PACKING = 50
 
-Kind = TypeVar("Kind", SceneModel, SpeechModel, SoundModel)
-ModelPath = str | PathLike[str]
+type ModelPath = str | PathLike[str]
 
 _REMEDY = "check the path, copy the file again, or train it again"
 
@@ -75,7 +73,9 @@ def read_model(path: ModelPath) -> Model:
     raise EdgeascError(f"cannot use the model {path}: {fault}; {remedy}")
 
 
-def load_model(model: ModelPath | Kind, kind: type[Kind]) -> Kind:
+def load_model[Kind: (SceneModel, SpeechModel, SoundModel)](
+    model: ModelPath | Kind, kind: type[Kind]
+) -> Kind:
     """`model` if it is one already, or else the file that it names."""
     loaded = read_model(model) if isinstance(model, str | PathLike) else model
     if not isinstance(loaded, Model):

@@ -14,7 +14,7 @@ EMBEDDING, SPEECH_FEATURES, BANDS = ENCODER_OUTPUTS = "embedding", "speech_featu
 FILTER_BANK = Gammatone(window=512, step=200, bands=64, low_hz=70, high_hz=7_800)
 """An encoder's first stage. `BANDS` is the power in each of its bands, (hops, frames, bands)."""
 
-Tree = str | list["Tree"]
+type Tree = str | list[Tree]
 """A label, or a [left, right] pair. Its splits are numbered in pre-order, from 0 at the root."""
 
 
@@ -63,7 +63,7 @@ class Descriptor:
         return make_descriptor(self.name, self.front_end)
 
 
-Features = Encoder | Descriptor
+type Features = Encoder | Descriptor
 
 
 @dataclass(frozen=True, kw_only=True)

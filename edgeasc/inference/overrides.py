@@ -2,13 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.model_checks import check_settings
 from edgeasc.inference.models import SceneModel, SoundModel, SpeechModel
-
-AnyModel = TypeVar("AnyModel", SceneModel, SpeechModel, SoundModel)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +57,9 @@ class Overrides:
         )
         return self._apply(model, sounds=sounds)
 
-    def _apply(self, model: AnyModel, **changes: Any) -> AnyModel:
+    def _apply[AnyModel: (SceneModel, SpeechModel, SoundModel)](
+        self, model: AnyModel, **changes: Any
+    ) -> AnyModel:
         changes["silence_dbfs"] = self.silence_dbfs
         changed = replace(model, **{key: new for key, new in changes.items() if new is not None})
         check_settings(changed)

@@ -13,7 +13,7 @@ from edgeasc.inference.schedule import Schedule, Turn
 from edgeasc.inference.sounding import SILENT, SoundCounter
 from edgeasc.inference.steadier import Steadier
 
-Verdict = tuple[Floats, Floats, Floats]
+type Verdict = tuple[Floats, Floats, Floats]
 """The summaries, scores and familiarity of a pool and of its newest audio."""
 
 
@@ -38,7 +38,7 @@ class SceneHead:
         self._scores = dict.fromkeys(labels, 1 / len(labels))
         self._branches = np.full(len(labels) - 1, 0.5, np.float32)
 
-    def take_over(self, earlier: "SceneHead") -> None:
+    def take_over(self, earlier: SceneHead) -> None:
         """Go on from the answer that `earlier` gave, if this model has it too."""
         self._next_hop = earlier._next_hop
         self._schedule.silent_hops = earlier._schedule.silent_hops

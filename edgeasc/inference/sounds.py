@@ -97,7 +97,7 @@ class SoundHead:
         self._switches.reset()
         self._silent_hops = 0
 
-    def take_over(self, earlier: "SoundHead") -> None:
+    def take_over(self, earlier: SoundHead) -> None:
         """Keep on what `earlier` has on, until this head's averages have filled."""
         on = {earlier._labels[sound] for sound in earlier._switches.held}
         self._switches.held = {

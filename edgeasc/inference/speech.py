@@ -24,7 +24,7 @@ class SpeechHead:
     def reset(self) -> None:
         self._runner.reset()
 
-    def take_over(self, earlier: "SpeechHead") -> None:
+    def take_over(self, earlier: SpeechHead) -> None:
         """Each hop is decided afresh, so there is nothing to keep."""
 
     def decide(self, batch: Batch, decisions: list[Decision]) -> None:

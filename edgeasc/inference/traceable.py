@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-Value = Any
+type Value = Any
 """A number, an array or a tensor."""
 _TRUTHS = (bool, np.bool_)
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Protocol, cast
 
 from edgeasc.errors import EdgeascError
-from edgeasc.recordings.journal import Journal, Result
+from edgeasc.recordings.journal import Journal
 from edgeasc.recordings.workers import NoteRead, in_workers
 from edgeasc.sources.audio import Audio, Piece, pieces
 
@@ -39,7 +39,7 @@ def _attempt(job: Callable[[str, NoteRead], Any], path: str, note_read: NoteRead
 
 
 @contextmanager
-def run_batch(
+def run_batch[Result](
     job: Callable[[str, NoteRead], Result],
     files: Sequence[str],
     journal: Journal[Result],
@@ -56,8 +56,7 @@ def run_batch(
         journal.open()
     done = {path for path in files if (kept := journal.get(path)) and still_holds(path, kept)}
     waiting = [path for path in files if path not in done]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    jobs = min(jobs or cores or 1, len(waiting))
+    jobs = min(jobs or os.process_cpu_count() or 1, len(waiting))
     count, seconds_read, is_complete = 0, 0.0, False
 
     def note_read(seconds: float) -> None:

@@ -6,17 +6,16 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Generic, TypeVar
+from typing import IO
 
 from edgeasc import __version__
 from edgeasc.files import fingerprint, make_private_folder, state_folder
 from edgeasc.inference.model_file import SHIPPED
 
-Result = TypeVar("Result")
 KEPT_DAYS = 30
 
 
-class Journal(Generic[Result]):
+class Journal[Result]:
     """Kept in the user's state folder until the run is complete.
 
     `settings` are all that the results depend on, besides the files and the shipped models.

@@ -10,7 +10,7 @@ from edgeasc.text import printable, spreadsheet_text
 
 TOO_SHORT = "too short: under 0.5 s"
 
-RowWriter = Callable[[str, Analysis], None]
+type RowWriter = Callable[[str, Analysis], None]
 
 
 def json_rows(labels: Sequence[str]) -> RowWriter:

@@ -8,24 +8,28 @@ import signal
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 from edgeasc.errors import EdgeascError
+from edgeasc.signals import unwind_on_signals
 
 _PROGRESS_SECONDS = 0.5
 _STOPPING_SECONDS = 5
+# A fork server would be one more process, and would hide the workers' CPU from `time`.
+_SPAWN = multiprocessing.get_context("spawn")
 
-NoteRead = Callable[[float], None]
+type NoteRead = Callable[[float], None]
 """Takes the seconds of audio that were just read."""
-Attempt = Callable[[str, NoteRead], Any]
+type Attempt = Callable[[str, NoteRead], Any]
 
 
-def _work(attempt: Attempt, pipe: Connection, parents_end: Connection, seconds_read: Any) -> None:
+def _work(attempt: Attempt, pipe: Connection, seconds_read: Any) -> None:
     def note_read(seconds: float) -> None:
         seconds_read.value += seconds  # An update that is lost costs nothing.
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-    parents_end.close()
+    unwind_on_signals()
     with suppress(EOFError, ConnectionError):  # The parent is done, or gone.
         while True:
             pipe.send(attempt(pipe.recv(), note_read))
@@ -33,10 +37,10 @@ def _work(attempt: Attempt, pipe: Connection, parents_end: Connection, seconds_r
 
 def in_workers(
     attempt: Attempt, files: Sequence[str], jobs: int, note_read: NoteRead
-) -> Generator[Any, None, None]:
+) -> Generator[Any]:
     """Each file's result, in order. Closing the generator ends the workers."""
-    seconds_read, noted = multiprocessing.RawValue("d"), 0.0
-    workers: dict[Connection, multiprocessing.Process] = {}
+    seconds_read, noted = _SPAWN.RawValue("d"), 0.0
+    workers: dict[Connection, BaseProcess] = {}
     busy: dict[Connection, int] = {}
     results: dict[int, Any] = {}
     numbers = iter(range(len(files)))
@@ -45,8 +49,8 @@ def in_workers(
         if (number := next(numbers, None)) is None:
             return
         if pipe is None:
-            pipe, own = multiprocessing.Pipe()
-            worker = multiprocessing.Process(target=_work, args=(attempt, own, pipe, seconds_read))
+            pipe, own = _SPAWN.Pipe()
+            worker = _SPAWN.Process(target=_work, args=(attempt, own, seconds_read))
             worker.start()
             workers[pipe] = worker
             own.close()
@@ -64,7 +68,7 @@ def in_workers(
                     number = busy.pop(pipe)
                     try:
                         results[number] = pipe.recv()
-                    except (EOFError, OSError):
+                    except EOFError, OSError:
                         cause = "its worker was killed, perhaps for lack of memory"
                         results[number] = EdgeascError(f"cannot read {files[number]}: {cause}")
                         give_next(None)

@@ -39,15 +39,15 @@ class Stream(Protocol):
     live: bool
     """Events arrive at the pace of the clock and carry `time`."""
     faults: Faults
-    configured: "EngineFactory"
+    configured: EngineFactory
     """The models that the settings name. A reload replaces them."""
 
     @property
-    def model(self) -> "SceneModel":
+    def model(self) -> SceneModel:
         """The one in use. A `ModelChange` event follows any change of this or the next two."""
 
     @property
-    def sound_model(self) -> "SoundModel": ...
+    def sound_model(self) -> SoundModel: ...
 
     @property
     def sounds(self) -> tuple[str, ...]:
@@ -58,7 +58,5 @@ class Stream(Protocol):
 
     def load(self) -> Load: ...
 
-    def swap(
-        self, model: "SceneModel | None" = None, sound_model: "SoundModel | None" = None
-    ) -> None:
+    def swap(self, model: SceneModel | None = None, sound_model: SoundModel | None = None) -> None:
         """Run taught models from the next hop on. None stands for the configured one."""

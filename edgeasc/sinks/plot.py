@@ -25,7 +25,7 @@ FORMATS = ("png", "svg", "pdf")
 COLUMNS = 2560
 LEAST_RANGE_DB, MOST_RANGE_DB = 40, 80
 
-Stretches = list[tuple[float, float]]
+type Stretches = list[tuple[float, float]]
 """Starts and lengths."""
 
 

@@ -8,7 +8,7 @@ from edgeasc.arrays import Floats
 
 MAX_BLOCK_VALUES = 2**20
 
-Piece = tuple[int, Floats]
+type Piece = tuple[int, Floats]
 """The position of a run of samples in their file, and the samples, (n, channels)."""
 
 

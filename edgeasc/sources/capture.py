@@ -39,7 +39,7 @@ RARE_SECONDS = 60
 INPUT_OVERFLOWED = -9981
 NO_INPUT = "no microphone was found: plug one in, check that it is free, and join the audio group"
 
-Device = dict[str, Any]
+type Device = dict[str, Any]
 
 
 def list_inputs(portaudio: Any) -> list[Device]:

@@ -166,7 +166,7 @@ def _scan(track: Track) -> _Packets:
     return found
 
 
-def decode(track: Track, rate: int, channels: int, start: int) -> Generator[Piece, None, None]:
+def decode(track: Track, rate: int, channels: int, start: int) -> Generator[Piece]:
     """The track's audio, from sample `start` or earlier."""
     seek = max(start // rate - _WARM_UP_SECONDS, 0)
     must_scan = track.container in _UNTIMED or (seek and track.container in _JOINABLE)

@@ -27,7 +27,7 @@ class ForwardOnly(soundfile.SoundFile):
         return False
 
 
-def decode(file: ForwardOnly, path: str, start: int) -> Generator[Piece, None, None]:
+def decode(file: ForwardOnly, path: str, start: int) -> Generator[Piece]:
     """The audio of a file that was opened by its descriptor, from sample `start` or earlier."""
     position = 0
     if file.format in _LOSSY and ffmpeg.is_installed():

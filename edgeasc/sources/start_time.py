@@ -60,7 +60,7 @@ def parse_zone(text: str) -> tzinfo:
             return ZoneInfo(text.strip())
         size = timedelta(hours=int(offset[2] or 0), minutes=int(offset[3] or 0))
         return timezone(-size if offset[1] == "-" else size)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise EdgeascError(
             f"{text!r} is not a time zone: give one such as Europe/Berlin, UTC or +10:00"
         ) from None

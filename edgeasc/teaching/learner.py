@@ -19,7 +19,7 @@ from edgeasc.teaching.steps import Kind, TaughtExample
 from edgeasc.teaching.store import Store
 from edgeasc.teaching.trainer import Training
 
-Teachable = SceneModel | SoundModel
+type Teachable = SceneModel | SoundModel
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ CLOSE_SECONDS = 0.3
 class Retraining:
     """Puts the saved models back at once, and trains again if they are out of date."""
 
-    def __init__(self, store: Store, stream: "Stream") -> None:
+    def __init__(self, store: Store, stream: Stream) -> None:
         self._stream = stream
         self.learners = {kind: Learner(kind, store) for kind in KINDS}
         self.progress: dict[str, Any] | None = None

@@ -40,7 +40,7 @@ EXPIRY_CHECK_SECONDS = 3600
 class Teaching:
     """One input's teaching. Any thread may take a step, which is on disk when the call returns."""
 
-    def __init__(self, folder: Path, stream: "Stream") -> None:
+    def __init__(self, folder: Path, stream: Stream) -> None:
         self._stream = stream
         self.store = Store(folder.absolute())
         self.retraining = Retraining(self.store, stream)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-Kind = Literal["scene", "sound"]
+type Kind = Literal["scene", "sound"]
 KINDS: tuple[Kind, ...] = ("scene", "sound")
 SHORTEST_SECONDS: dict[Kind, float] = {"scene": 3.0, "sound": 0.5}
 

@@ -28,7 +28,7 @@ WEIGHT_STEP = 0.05
 
 _ARRAYS = ("embeddings", "kinds", "labels", "groups")
 
-Names = NDArray[np.str_]
+type Names = NDArray[np.str_]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,19 +65,19 @@ class Bank:
         centre, scale = self.centre_and_scale
         return normalize((means - centre) * scale)
 
-    def joined(self, other: "Bank") -> "Bank":
+    def joined(self, other: Bank) -> Bank:
         pairs = {name: (vars(self)[name], vars(other)[name]) for name in _ARRAYS}
         return Bank(
             digest=self.digest, **{name: np.concatenate(two) for name, two in pairs.items()}
         )
 
-    def only(self, chosen: NDArray[np.bool_]) -> "Bank":
+    def only(self, chosen: NDArray[np.bool_]) -> Bank:
         return replace(self, **{name: vars(self)[name][chosen] for name in _ARRAYS})
 
     def to_bytes(self) -> bytes:
         """Coarsely rounded, and compressed."""
         steps = np.full(self.embeddings.shape[-1], WEIGHT_STEP, np.float32)
-        steps[:-1] = max(STEP * self.vectors[:, :-1].var(axis=0).mean() ** 0.5, 1e-6)
+        steps[:-1] = np.maximum(STEP * self.vectors[:, :-1].var(axis=0).mean() ** 0.5, 1e-6)
         codes = np.rint(self.embeddings / steps).astype(np.int32)
         # Differences from hop to hop are small, and alike within a column: both pack better.
         changes = np.diff(codes, axis=1, prepend=0).T
@@ -94,7 +94,7 @@ class Bank:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Bank":
+    def from_bytes(cls, data: bytes) -> Bank:
         with np.load(io.BytesIO(data)) as stored:
             codes = np.ascontiguousarray(stored["changes"].T).cumsum(axis=1, dtype=np.float32)
             return cls(

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 
 import joblib
 
@@ -17,8 +16,6 @@ import edgeasc_export
 MAX_CACHE_BYTES = "4G"
 # Those whose arithmetic or decoding a result depends on.
 LIBRARIES = ("numpy", "onnxruntime", "scikit-learn", "scipy", "soundfile", "soxr")
-
-Result = TypeVar("Result")
 
 
 def default_cache() -> Path:
@@ -35,11 +32,11 @@ def _code_digest() -> str:
     return hashlib.sha256(repr([*map(version, LIBRARIES)]).encode() + b"".join(sources)).hexdigest()
 
 
-def _result(key: object, compute: Callable[[], Result]) -> Result:
+def _result[Result](key: object, compute: Callable[[], Result]) -> Result:
     return compute()
 
 
-def cached(folder: Path | None, key: object, compute: Callable[[], Result]) -> Result:
+def cached[Result](folder: Path | None, key: object, compute: Callable[[], Result]) -> Result:
     """What `compute` returned before for `key`, with this code, or else what it returns now."""
     if folder is None:
         return compute()

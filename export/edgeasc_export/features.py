@@ -69,13 +69,13 @@ class Features:
     def __len__(self) -> int:
         return len(self.sounding)
 
-    def cut(self, start: int, stop: int) -> "Features":
+    def cut(self, start: int, stop: int) -> Features:
         values = {key: rows[start:stop] for key, rows in self.values.items()}
         return Features(
             values=values, power=self.power[start:stop], sounding=self.sounding[start:stop]
         )
 
-    def clips(self, seconds: float) -> list["Features"]:
+    def clips(self, seconds: float) -> list[Features]:
         """Consecutive whole ones that hold sound, or all of a recording that is shorter."""
         length = max(min(round(seconds / HOP_SECONDS), len(self)), 1)
         # A clip's first hop ends a segment that began before it.

@@ -33,7 +33,7 @@ SHIPPED_SOUNDS = (
     *("running_water", "siren", "snoring", "vacuum_cleaner"),
 )
 
-Excerpt = tuple[str, str, str, Floats]
+type Excerpt = tuple[str, str, str, Floats]
 """Its kind, label, group and audio."""
 
 
@@ -53,7 +53,7 @@ def excerpts(corpus: Path, rng: Generator) -> Iterator[Excerpt]:
 
     def recorded(kind: str, listed: list[Recording], count: int) -> Iterator[Excerpt]:
         for group in _by_group(listed, count, rng):
-            sound = in_turn(group, LENGTH, rng, pause=rng.choice([0, 0, 0.7]))
+            sound = in_turn(group, LENGTH, rng, pause=float(rng.choice([0, 0, 0.7])))
             yield (
                 kind,
                 group[0].label,

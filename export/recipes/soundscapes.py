@@ -14,7 +14,7 @@ from edgeasc.arrays import Floats
 
 RATE = 16_000
 
-Table = Callable[[Path, str], list[Recording]]
+type Table = Callable[[Path, str], list[Recording]]
 """From the corpus and the name of one of its tables, to some of its rows."""
 
 
@@ -107,8 +107,8 @@ class Soundscapes:
 
     def conversation(self, length: int, rng: Generator) -> Floats:
         """Dry. Some voices are raised to a child's pitch."""
-        speed = rng.choice([1, 1, 1, rng.uniform(0.85, 1.35)])
-        pause = rng.choice([0.05, 0.3, 1.0])
+        speed = float(rng.choice([1, 1, 1, rng.uniform(0.85, 1.35)]))
+        pause = float(rng.choice([0.05, 0.3, 1.0]))
         talk = in_turn(self.voices, int(length * speed) + RATE, rng, pause=pause)
         return augment.change_speed(talk, speed)[:length]
 

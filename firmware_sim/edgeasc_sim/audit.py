@@ -14,7 +14,7 @@ GAP_TOLERANCE = 1.5 * HOP_SECONDS
 LONGEST_JITTER = 12
 """In means."""
 
-Observer = Callable[[Event, float], None]
+type Observer = Callable[[Event, float], None]
 """Takes each event, and the true time that its `time` stands for."""
 
 

@@ -28,7 +28,7 @@ class Answer(NamedTuple):
     latency_ms: float
 
     @classmethod
-    def of(cls, decision: Decision, t: float, latency_ms: float = 0.0) -> "Answer":
+    def of(cls, decision: Decision, t: float, latency_ms: float = 0.0) -> Answer:
         return cls(t, decision.scene, decision.speech, decision.sounds, latency_ms)
 
 

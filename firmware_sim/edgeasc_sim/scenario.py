@@ -32,7 +32,7 @@ class Fault:
     seconds: float = _between(-MOST_SECONDS, MOST_SECONDS, 1.0)
     """How long it lasts, or how far the clock steps. Random ones vary by half either way."""
 
-    def occurrences(self, generator: random.Random) -> Iterator["Fault"]:
+    def occurrences(self, generator: random.Random) -> Iterator[Fault]:
         if not self.per_hour:
             yield self
         at = 0.0

@@ -10,7 +10,7 @@ from edgeasc.features.resampler import Resampler
 from edgeasc.sources.file import Audio, blocks
 from edgeasc_sim.scenario import Scenario
 
-Room = Callable[[int, int], Floats]
+type Room = Callable[[int, int], Floats]
 """Mono sound at the device's rate, by first sample and count. The first only moves forward."""
 
 NOISE_SAMPLES = 1 << 19

@@ -42,7 +42,9 @@ def test_help_lists_every_command_without_loading_numpy():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_help(name):
-    assert run(name, "--help").stdout.startswith(f"Usage: edgeasc {name}")
+    result = run(name, "--help")
+    assert result.stdout.startswith(f"Usage: edgeasc {name}")
+    assert result.stderr == ""
 
 
 @pytest.mark.parametrize(("descriptor", "name"), [(0, "standard input"), (1, "standard output")])

@@ -130,7 +130,7 @@ edgeasc.cli.main()
 def test_a_slow_exit_after_a_stop_still_succeeds():
     script = """
 import time
-from edgeasc.daemon import signals
+from edgeasc import signals
 class Slow:
     def __del__(self, sleep=time.sleep):
         sleep(1)

@@ -1,12 +1,15 @@
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 import soundfile
 from noises import BANDS, RATE, noise
-from support import EDGEASC
+from support import EDGEASC, ROOT
 
 
 def wait_for(condition):
@@ -14,6 +17,13 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def write_data(folder, seconds):
+    for label in BANDS:
+        (folder / "data" / label).mkdir(parents=True)
+        for seed in range(2):
+            soundfile.write(folder / f"data/{label}/{seed}.wav", noise(label, seconds, seed), RATE)
 
 
 def is_running(process):
@@ -31,10 +41,7 @@ def is_running(process):
     ],
 )
 def test_a_stopped_command_leaves_no_worker_and_no_file(tmp_path, command, number):
-    for label in BANDS:
-        (tmp_path / "data" / label).mkdir(parents=True)
-        for seed in range(2):
-            soundfile.write(tmp_path / f"data/{label}/{seed}.wav", noise(label, 60, seed), RATE)
+    write_data(tmp_path, seconds=60)
     process = subprocess.Popen([*EDGEASC, *command, "data", "-j", "2", "--no-cache"], cwd=tmp_path)
     parent = psutil.Process(process.pid)
     wait_for(lambda: sum("LokyProcess" in " ".join(c.cmdline()) for c in parent.children()) == 2)
@@ -43,3 +50,27 @@ def test_a_stopped_command_leaves_no_worker_and_no_file(tmp_path, command, numbe
     assert process.wait(300) == 128 + number
     wait_for(lambda: not any(map(is_running, children)))
     assert [each.name for each in tmp_path.iterdir()] == ["data"]
+
+
+def test_a_stopped_redaction_leaves_no_worker_and_no_unfinished_copy(tmp_path):
+    talk, rate = soundfile.read(ROOT / "edgeasc/models/demo.ogg", dtype="int16")
+    for name in "ab":
+        soundfile.write(tmp_path / f"{name}.flac", np.tile(talk, 100), rate)
+    command = [*EDGEASC, "redact", "a.flac", "b.flac", "--into", "out", "-j", "2"]
+    process = subprocess.Popen(command, cwd=tmp_path)
+    wait_for(lambda: any(tmp_path.glob("out/.*flac*")))
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.terminate()
+    assert process.wait(300) == 128 + signal.SIGTERM
+    wait_for(lambda: not any(map(is_running, children)))
+    assert not list(tmp_path.glob("out/.*flac*"))
+
+
+@pytest.mark.parametrize("command", [["classify"], ["train", "-o", "out.easc", "--no-cache"]])
+def test_workers_run_no_script_from_the_working_folder(tmp_path, command):
+    write_data(tmp_path, seconds=12)
+    for name in ("random", "socket", "numpy"):
+        (tmp_path / f"{name}.py").write_text("open('ran', 'w')")
+    script = Path(sys.executable).with_name("edgeasc")
+    subprocess.run([script, *command, "data", "-j", "2"], cwd=tmp_path, check=True)
+    assert not (tmp_path / "ran").exists()

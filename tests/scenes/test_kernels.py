@@ -24,7 +24,7 @@ def additive_chi_square(p, q):
 
 
 def intersection(p, q):
-    return sum(map(min, p, q))
+    return sum(map(min, p, q, strict=True))
 
 
 def pairwise(measure, X, columns):

@@ -54,7 +54,7 @@ def parse_time(text: str) -> float:
         text = str(date.today() - timedelta(_DAYS_AGO[text.lower()]))
     try:
         return datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise EdgeascError(
             f"{text[:40]!r} is not a time: write 2026-03-01, 2026-03-01T14:00, today, "
             "yesterday, or an age such as 90m (minutes), 24h, 7d or 4w"

@@ -45,7 +45,7 @@ COMMIT;
 def connect(path: Path, lock_wait_seconds: float = 5.0, mode: str = "rw") -> sqlite3.Connection:
     """Readers may write too, or they could neither roll back after a crash nor tidy the log."""
     uri = f"{path.absolute().as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, lock_wait_seconds, uri=True, check_same_thread=False)
+    return sqlite3.connect(uri, timeout=lock_wait_seconds, uri=True, check_same_thread=False)
 
 
 def version(db: sqlite3.Connection, path: Path) -> int:

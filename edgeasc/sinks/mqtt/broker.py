@@ -30,7 +30,7 @@ def parse_broker(url: str, *, password: str | None = None, ca: Path | None = Non
         host, port = parts.hostname or "", parts.port or usual_port
         if parts.path.strip("/") or parts.query or parts.fragment or not host.encode("idna"):
             raise ValueError
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         raise EdgeascError(
             "--mqtt takes mqtt://[USER@]HOST[:PORT], or mqtts:// for TLS, and no password"
         ) from None
@@ -52,6 +52,6 @@ def _tls_context(ca: Path | None) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=ca)
     except OSError as error:
         raise EdgeascError(f"--mqtt-ca {ca} must be a PEM certificate: {error}") from error
-    # From Python 3.13, this flag demands extensions that Mosquitto's own manual leaves out.
+    # This flag demands extensions that Mosquitto's own manual leaves out.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context

@@ -118,7 +118,7 @@ def removal(payload: dict[str, Any], earlier: str) -> dict[str, Any] | None:
     """What to send first if `payload` lacks entities of an `earlier` one, or they linger."""
     try:
         gone = {key: {"p": each["p"]} for key, each in json.loads(earlier)["cmps"].items()}
-    except (ValueError, LookupError, TypeError, AttributeError):  # None, or not one of ours.
+    except ValueError, LookupError, TypeError, AttributeError:  # None, or not one of ours.
         return None
     return payload | {"cmps": gone | payload["cmps"]} if gone.keys() - payload["cmps"] else None
 

@@ -38,7 +38,7 @@ class Feed:
         stream: Stream,
         history: Recorder,
         teaching: Teaching | None,
-        feeds: list["Feed"],
+        feeds: list[Feed],
         *,
         token: bool,
     ) -> None:

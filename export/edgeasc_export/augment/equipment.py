@@ -17,7 +17,7 @@ EQ_POINTS = 9
 RESPONSE_POINTS = 2048
 CODEC_BANDS = 32
 
-Spectra = NDArray[np.complex64]
+type Spectra = NDArray[np.complex64]
 
 
 def equalise(
@@ -55,7 +55,7 @@ def microphone(samples: Floats, rate: int, rng: Generator, *, narrow: float = 0.
     """Through a random microphone. With a chance of `narrow`, the band ends at 3.4 to 7 kHz."""
     high_hz = np.inf
     if rng.random() < narrow:
-        high_hz = rng.choice([3_900, 3_900, rng.uniform(3_400, 7_000)])
+        high_hz = float(rng.choice([3_900, 3_900, rng.uniform(3_400, 7_000)]))
     return equalise(
         samples,
         rate,
@@ -77,13 +77,13 @@ def cheap_microphone(samples: Floats, rate: int, rng: Generator) -> Floats:
         low_hz=rng.uniform(120, 400),
         high_hz=rng.uniform(4_500, 8_500),
     )
-    hiss = coloured_noise(len(heard), rng, exponent=rng.choice([0, 0, 0.5, 1]))
+    hiss = coloured_noise(len(heard), rng, exponent=float(rng.choice([0, 0, 0.5, 1])))
     return add_noise(heard, hiss, snr_db=rng.uniform(14, 40))
 
 
 def telephone(samples: Floats, rate: int, rng: Generator) -> Floats:
     """In the band of a telephone, a headset or a camera at 8 kHz."""
-    low_hz, high_hz = rng.choice([20, 100, 300, 300]), rng.uniform(3_500, 4_100)
+    low_hz, high_hz = float(rng.choice([20, 100, 300, 300])), rng.uniform(3_500, 4_100)
     return equalise(samples, rate, rng, spread_db=1.5, low_hz=low_hz, high_hz=high_hz)
 
 
@@ -158,7 +158,7 @@ def overdrive(samples: Floats, rate: int, rng: Generator) -> Floats:
 
 def sixteen_bit(samples: Floats) -> Floats:
     """Rounded as 16-bit PCM is, but not clipped."""
-    return np.rint(samples * np.float32(2**15)) / np.float32(2**15)
+    return np.ldexp(np.rint(samples * 2**15), -15)
 
 
 def mu_law(samples: Floats) -> Floats:

@@ -11,7 +11,7 @@ from edgeasc_export.augment.levels import add_noise, at_level, level_db, log_uni
 from edgeasc_export.augment.noise import mains_hum, usb_whine
 from edgeasc_export.augment.rooms import convolve, reverberate, shorten, wall_echo
 
-Augmentation = Callable[[Floats, int, Generator], Floats]
+type Augmentation = Callable[[Floats, int, Generator], Floats]
 """From mono samples and their rate to as many altered ones."""
 
 

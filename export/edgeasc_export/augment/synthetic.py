@@ -39,7 +39,7 @@ def tones(length: int, rng: Generator) -> Floats:
         log_uniform(rng, 0.01, 0.5) * np.sin(2 * np.pi * cycle),
         rng.uniform(-1, 1, 8)[(8 * cycle).astype(int)],
     ][rng.integers(6)]
-    brightness = rng.choice([0, 1])
+    brightness = int(rng.choice([0, 1]))
     sound = np.zeros(length, np.float32)
     for _ in range(rng.choice([1, 1, 2, 3])):
         sound += _voice(
@@ -94,7 +94,7 @@ def music(length: int, rng: Generator) -> Floats:
 
 def hiss(length: int, rng: Generator) -> Floats:
     """Featureless noise of any colour, at times with mains hum."""
-    exponent = rng.choice([0, 1, 2, rng.uniform(-1, 2.2)])
+    exponent = float(rng.choice([0, 1, 2, rng.uniform(-1, 2.2)]))
     sound = coloured_noise(length, rng, exponent=exponent)
     if rng.random() < 0.6:
         sound = microphone(sound, RATE, rng)

@@ -20,7 +20,7 @@ from edgeasc_export.scenes.embedder import embedder_channel, with_embedder
 from edgeasc_export.scenes.kernels import KERNELS
 from edgeasc_export.scenes.profiles import Profile, edge
 
-Command = Callable[..., Any]
+type Command = Callable[..., Any]
 DEFAULT_TOP = 5
 PROFILES: dict[str, Callable[[], Profile]] = {"edge": edge, "paper": paper}
 

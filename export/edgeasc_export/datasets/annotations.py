@@ -25,7 +25,7 @@ RAVEN_NAMES = {
     "offset": ("file offset (s)",),
 }
 
-Row = tuple[str, dict[str, str], str]
+type Row = tuple[str, dict[str, str], str]
 """Its place, its cells by column, and its table's delimiter."""
 
 

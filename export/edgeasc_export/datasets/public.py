@@ -21,9 +21,9 @@ LITIS_AUDIO, LITIS_INDEX = "data_rouen", "relation_wav_examples.txt"
 LITIS_SPLITS = {False: "fold3026-matrices_Learn.txt", True: "fold3026-matrices_Test.txt"}
 MAX_SPLITS = 100
 
-Sides = dict[tuple[str, bool], list[str]]
+type Sides = dict[tuple[str, bool], list[str]]
 """The files of a split's test side (True) or training side."""
-Roles = dict[str, dict[str, bool]]
+type Roles = dict[str, dict[str, bool]]
 """Each file's `Recording.roles`."""
 
 

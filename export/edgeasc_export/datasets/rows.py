@@ -15,9 +15,9 @@ from edgeasc_export.datasets.text import spelling_key, tidy
 DELIMITERS = ",;\t|"
 MAX_TITLE_ROWS = 20
 
-Line = tuple[int, list[str]]
+type Line = tuple[int, list[str]]
 """A row's line number, and its cells."""
-OtherNames = Mapping[str, tuple[str, ...]]
+type OtherNames = Mapping[str, tuple[str, ...]]
 """For each column, what else a header may call it."""
 
 

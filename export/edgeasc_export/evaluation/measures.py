@@ -21,7 +21,7 @@ CALIBRATION_BINS = 10
 WORST_FILES, MOST_CONFUSED = 20, 10
 MEASURES = ("accuracy", "balanced_accuracy", "precision", "f1")
 
-Figures = dict[str, Any]
+type Figures = dict[str, Any]
 
 
 def dataset_figures(dataset: Dataset, problems: list[str]) -> Figures:
@@ -43,7 +43,7 @@ def classification(truth: Sequence[str], answers: Sequence[str]) -> dict[Any, fl
     """
     labels = sorted({*truth, *answers})
     precision, recall, f1, sizes = precision_recall_fscore_support(
-        truth, answers, labels=labels, zero_division=0
+        truth, answers, labels=labels, average=None, zero_division=0
     )
     accuracy = np.mean(np.array(truth) == np.array(answers))
     overall = (accuracy, recall[sizes > 0].mean(), precision.mean(), f1.mean())

@@ -17,7 +17,7 @@ from edgeasc_export.graphs.tensor import Tensor
 IR_VERSION = 8
 _KEPT_TYPES = (np.int8, np.uint8, np.int32, np.float16)
 
-Shape = tuple[int | None, ...]
+type Shape = tuple[int | None, ...]
 
 
 def _element_type(dtype: type) -> int:

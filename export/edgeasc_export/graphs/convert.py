@@ -1,21 +1,26 @@
 """Export through skl2onnx, with a short way to write the converters that it lacks."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
-from skl2onnx import convert_sklearn, get_model_alias, update_registered_converter
-from skl2onnx.common.data_types import FloatTensorType
 
 from edgeasc.arrays import Floats
 from edgeasc.errors import EdgeascError
 from edgeasc.inference.graph import TOLERANCE, Graph, open_session
 from edgeasc_export.graphs import OPSETS
 
+with warnings.catch_warnings():
+    # skl2onnx 1.21 sets this off in scikit-learn 1.10, and users can do nothing about it.
+    warnings.filterwarnings("ignore", ".*enable_iterative_imputer")
+    from skl2onnx import convert_sklearn, get_model_alias, update_registered_converter
+    from skl2onnx.common.data_types import FloatTensorType
+
 ML_OPERATORS = {"TreeEnsembleRegressor"}
 
-Converter = Callable[..., Any]
+type Converter = Callable[..., Any]
 _CONVERTERS: dict[type, Converter] = {}
 
 

@@ -38,10 +38,10 @@ class Tensor(NDArrayOperatorsMixin):
     shape: tuple[int, ...]
     """Known only where it has been declared, with `shaped`."""
 
-    def __init__(self, builder: "Builder", name: str, *, truth: bool = False) -> None:
+    def __init__(self, builder: Builder, name: str, *, truth: bool = False) -> None:
         self.builder, self.name, self.truth = builder, name, truth
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, out: Any = None) -> "Tensor":
+    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, out: Any = None) -> Tensor:
         if (ufunc, method) == (np.add, "reduce"):
             return self.builder("ReduceSum", self, [0], keepdims=0)
         if ufunc in _LOGIC:
@@ -61,7 +61,7 @@ class Tensor(NDArrayOperatorsMixin):
     def __bool__(self) -> bool:
         raise TypeError("a graph cannot branch on a value: use `where`")
 
-    def __getitem__(self, key: Any) -> "Tensor":
+    def __getitem__(self, key: Any) -> Tensor:
         """Each axis takes a slice, a position, or a tensor that holds one."""
         result = self
         for axis, part in reversed(list(enumerate(key if isinstance(key, tuple) else (key,)))):
@@ -74,20 +74,20 @@ class Tensor(NDArrayOperatorsMixin):
                 result = self.builder("Slice", result, *ends, [axis], [part.step or 1])
         return result
 
-    def shaped(self, *shape: int) -> "Tensor":
+    def shaped(self, *shape: int) -> Tensor:
         self.shape = shape
         return self
 
-    def reshape(self, *shape: int) -> "Tensor":
+    def reshape(self, *shape: int) -> Tensor:
         return self.builder("Reshape", self, shape)
 
-    def argmax(self) -> "Tensor":
+    def argmax(self) -> Tensor:
         return self.builder("ArgMax", self, keepdims=0).to_float()
 
-    def clip(self, low: float, high: float = END) -> "Tensor":
+    def clip(self, low: float, high: float = END) -> Tensor:
         return self.builder("Clip", self, float(low), float(high))
 
-    def to_float(self) -> "Tensor":
+    def to_float(self) -> Tensor:
         return self.builder("Cast", self, to=TensorProto.FLOAT)
 
 

@@ -37,7 +37,7 @@ class Cell(NamedTuple):
     kernel: str
 
 
-Results = dict[Cell, list[dict[str, float]]]
+type Results = dict[Cell, list[dict[str, float]]]
 """For each cell, each fold's `MEASURES`."""
 
 
@@ -107,7 +107,7 @@ def _score_fold(
     pools = np.array([fitted.summary(clip) for _, clip in tested])
     truth = [label for label, _ in tested]
     votes = pools[:, fitted.columns[FLAT_FOREST]]
-    answers = {Cell(FLAT_FOREST, None, NO_SVM): votes.argmax(axis=1)}
+    answers: dict[Cell, np.ndarray] = {Cell(FLAT_FOREST, None, NO_SVM): votes.argmax(axis=1)}
     for cell, names in _cells(tops):
         svm = fitted.fit_svm(profile.with_svm(kernel=cell.kernel).svm, names=names)
         answers[cell] = svm.predict(pools)

@@ -23,9 +23,9 @@ DEVIATION_FLOOR = 0.15
 # Few enough that the temporaries are small beside the kernel matrix.
 ROWS_AT_ONCE = 256
 
-Kind = Literal["likelihoods", "signed", "deviations", "embedding", "direction"]
-Matrix = NDArray[np.float64]
-Indices = NDArray[np.intp]
+type Kind = Literal["likelihoods", "signed", "deviations", "embedding", "direction"]
+type Matrix = NDArray[np.float64]
+type Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Branch = int | list["Branch"]
+type Branch = int | list[Branch]
 """A class's index, or a [left, right] pair."""
 
 

@@ -44,10 +44,10 @@ class Profile:
     def encoder_channel(self) -> EncoderChannel:
         return next(each for each in self.channels if isinstance(each, EncoderChannel))
 
-    def with_channel(self, channel: ChannelRecipe) -> "Profile":
+    def with_channel(self, channel: ChannelRecipe) -> Profile:
         return replace(self, channels=(*self.channels, channel))
 
-    def with_svm(self, **settings: Any) -> "Profile":
+    def with_svm(self, **settings: Any) -> Profile:
         return replace(self, svm=clone(self.svm).set_params(**settings))
 
 

@@ -140,7 +140,7 @@ def _parts(by_label: Mapping[str, list[Example]]) -> tuple[list[_Part], list[str
         units = [each.fold if by_fold else each.group for each in examples]
         if len(set(units)) > 1:
             hops = (np.flatnonzero(each.features.sounding) for each in examples)
-            parts += map(_Part, examples, hops, units)
+            parts += map(_Part, examples, hops, units, strict=True)
         else:
             parts += _stretches(examples)
             split_by_time.append(label)

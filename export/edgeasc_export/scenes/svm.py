@@ -31,7 +31,7 @@ from edgeasc_export.scenes.kernels import (
     total,
 )
 
-Settings = Sequence[tuple[float, float]]
+type Settings = Sequence[tuple[float, float]]
 # The margin by which a class that a fold could not learn loses to every other.
 UNSEEN_MARGIN = 2.0
 # Now and then libsvm circles next to its solution for ever, deaf to Ctrl-C.
@@ -91,7 +91,7 @@ class _Problem:
         """(settings, held-out samples, classes)."""
         train = np.flatnonzero(~held_out)
         kernel, summed = self.kernel(train)
-        labels, count = self.labels[train], self.labels.max() + 1
+        labels, count = self.labels[train], int(self.labels.max()) + 1
         unseen = ~np.isin(np.arange(count), labels)
         logits = []
         for gamma, cost in settings:

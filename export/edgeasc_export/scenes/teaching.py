@@ -28,7 +28,7 @@ OVERRULED, LEAST_KEPT = 0.4, 3
 TAUGHT_LOG_ODDS = 1.5
 MAX_POOLS = 1_600
 
-Report = dict[str, dict[str, Any]]
+type Report = dict[str, dict[str, Any]]
 
 
 def extend_model(

@@ -47,7 +47,7 @@ SUSTAIN = Limit(
 # From this probability, the model is taken to hear a sound in a hop.
 DETECTED = 0.3
 
-Mistake = tuple[str | None, Floats]
+type Mistake = tuple[str | None, Floats]
 """A sound, and hops that are not it. None stands for all of the model's own sounds."""
 
 

@@ -12,8 +12,8 @@ BACKGROUND = "background"
 # As in scikit-learn, -1 is a sample without a label.
 PRESENT, ABSENT, UNSURE = 1, 0, -1
 
-Marks = NDArray[np.int8]
-Flags = NDArray[np.bool_]
+type Marks = NDArray[np.int8]
+type Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Passage:
     def lacks(self, label: str) -> bool:
         return label not in self.marks
 
-    def cut(self, start: int, stop: int) -> "Passage":
+    def cut(self, start: int, stop: int) -> Passage:
         hops = slice(start, stop)
         marks = {label: each[hops] for label, each in self.marks.items() if each[hops].any()}
         return replace(

@@ -61,7 +61,9 @@ def hold(detected: Sequence[Flags]) -> float:
     """Twice the longest lapse of most examples, each given as the hops that keep the sound on."""
     inside = [np.trim_zeros(each) for each in detected if each.any()]
     lapses = [run_lengths(~each).max(initial=0) / HOPS_PER_SECOND for each in inside]
-    return float(np.clip(np.ceil(2 * np.quantile(lapses or [0], 0.9)), SHORTEST_HOLD, LONGEST_HOLD))
+    return float(
+        np.clip(np.ceil(2 * np.quantile(lapses or np.zeros(1), 0.9)), SHORTEST_HOLD, LONGEST_HOLD)
+    )
 
 
 def tune(

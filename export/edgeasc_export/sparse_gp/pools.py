@@ -35,7 +35,7 @@ class FramePools(NamedTuple):
     def sizes(self) -> NDArray[np.intp]:
         return self.ends - self.starts
 
-    def only(self, chosen: NDArray[np.bool_]) -> "FramePools":
+    def only(self, chosen: NDArray[np.bool_]) -> FramePools:
         return FramePools(self.frames, self.hops[chosen], self.starts[chosen], self.ends[chosen])
 
     def sums(self, values: Floats) -> Floats:

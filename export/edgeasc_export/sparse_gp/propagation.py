@@ -12,7 +12,7 @@ from scipy.linalg import cholesky, lapack
 from scipy.special import log_ndtr
 from sklearn.exceptions import ConvergenceWarning
 
-Doubles = NDArray[np.float64]
+type Doubles = NDArray[np.float64]
 
 MAX_SWEEPS = 300
 # Sites move together, so that a sweep is one factorisation. Undamped, they would overshoot.

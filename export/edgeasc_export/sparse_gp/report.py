@@ -26,7 +26,7 @@ PAPER_BEST, PAPER_DEVIATION = 96.11, 1.17
 PAPER_NOISE_LOSS = {SPARSE: 0.56, MFCC: 3.22}
 COLOURS = {SPARSE: "#0072b2", MFCC: "#d55e00"}
 
-Curve = tuple[str, str, str]
+type Curve = tuple[str, str, str]
 """Features, classifier and condition."""
 
 
@@ -85,12 +85,12 @@ def plot_png(scores: Sequence[Score]) -> bytes:
     titles = "Clean", "White noise at 20 dB on the test speech"
     panels = figure.subplots(1, 2, sharey=True)
     # The curves stand a little apart, so that their bars can be told from each other.
-    nudges = np.linspace(-0.012, 0.012, 4) * max(np.ptp(dimensions), 1)
+    nudges = np.linspace(-0.012, 0.012, 4) * max(int(np.ptp(dimensions)), 1)
     for axes, condition, title in zip(panels, CONDITIONS, titles, strict=True):
         for nudge, (features, name) in zip(nudges, product(FEATURES, CLASSIFIERS), strict=True):
             values = curves[features, name, condition]
             axes.errorbar(
-                dimensions + nudge,
+                np.add(dimensions, nudge),
                 values.mean(axis=1),
                 values.std(axis=1, ddof=1),
                 fmt="o-" if name == "GP" else "s--",

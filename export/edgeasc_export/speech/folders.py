@@ -62,7 +62,7 @@ class Folder:
                 if (part := active[start : start + frames]).any():
                     yield Utterance(samples[start * STEP :][: len(part) * STEP], part)
 
-    def split(self, rng: Generator) -> tuple["Folder", "Folder"]:
+    def split(self, rng: Generator) -> tuple[Folder, Folder]:
         """The files to train on, and one in `ONE_FILE_IN` to test on if they can be spared."""
         paths = self.paths
         tested = {paths[i] for i in rng.permutation(len(paths))[: len(paths) // ONE_FILE_IN]}

@@ -14,7 +14,7 @@ FRAMES_PER_SECOND = RATE // STEP
 TURN_PAUSE_SECONDS = 1.25
 SPEECH_RANGE_DB, OVER_FLOOR_DB = 30, 10
 
-Flags = NDArray[np.bool_]
+type Flags = NDArray[np.bool_]
 
 
 class Utterance(NamedTuple):

@@ -11,7 +11,7 @@ from edgeasc.inference.models import UNKNOWN, Encoder, SceneModel, SoundModel
 from edgeasc_export.bank import SHIPPED_BANK, Bank
 from edgeasc_export.teaching.examples import NamedStretch, read_stretch
 
-Report = dict[str, dict[str, Any]]
+type Report = dict[str, dict[str, Any]]
 # The shares of the time that have passed once all is loaded, and once all is learnt.
 LOADED, LEARNT = 0.3, 0.9
 

@@ -15,7 +15,7 @@ from edgeasc.timing import HOPS_PER_SECOND
 LEARNING_RATE, WEIGHT_DECAY = 3e-3, 0.05
 WARM_UP_STEPS, CHECKPOINT_STEPS = 100, 1_000
 
-Loss = Callable[..., Tensor]
+type Loss = Callable[..., Tensor]
 
 
 def scene_loss(outputs: Tensor, components: Tensor, background: Tensor) -> Tensor:

@@ -205,7 +205,7 @@ def _serialise(
     return add.serialise({})
 
 
-Encode = Callable[[torch.Tensor], list[Floats]]
+type Encode = Callable[[torch.Tensor], list[Floats]]
 """From a clip's band powers, (frames, bands), to its embeddings and its speech features."""
 
 

@@ -144,7 +144,7 @@ def events(sources: Sources, rng: Generator) -> Utterance:
             return wordless(augment.change_speed(call, log_uniform(rng, 0.9, 1.6)))
         return _excerpt(sources.events, rng, log_uniform(rng, 1.5, 8), 0.18)
 
-    return _one_after_another(event, rng, pause=rng.choice([0.02, 0.4]))
+    return _one_after_another(event, rng, pause=float(rng.choice([0.02, 0.4])))
 
 
 def home(sources: Sources, rng: Generator) -> Utterance:

@@ -23,7 +23,7 @@ from scipy import fft, ndimage, signal
 
 from edgeasc.arrays import Floats
 
-Curve = NDArray[np.float64]
+type Curve = NDArray[np.float64]
 
 SHORTEST_PERIOD, LONGEST_PERIOD = RATE // 500, RATE // 65
 UNVOICED_PERIOD = 80
