@@ -25,12 +25,15 @@ if [ ! -d "$work/root" ]; then
     -o "Dir::State=$work/apt" -o "Dir::State::status=$work/apt/status" -o "Dir::Cache=$work/apt"
     -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)")
   "${apt[@]}" update
-  "${apt[@]}" install -y --download-only --no-install-recommends python3 libstdc++6
+  "${apt[@]}" install -y --download-only --no-install-recommends libstdc++6
   for package in "$work"/apt/archives/*.deb; do dpkg-deb -x "$package" "$work/unpacking"; done
   [ -e "$work/unpacking/lib" ] || ln -s usr/lib "$work/unpacking/lib"
   mv "$work/unpacking" "$work/root"
 fi
-arm_python=$(realpath "$work/root/usr/bin/python3")
+version=$(<"$checkout/.python-version")
+arm_python=$work/python/bin/python$version
+[ -x "$arm_python" ] || micromamba create -qy -p "$work/python" -c conda-forge \
+  --platform linux-aarch64 --no-pyc "python=$version"
 
 rm -rf "$work"/{source,wheel,site}
 mkdir -p "$work/source/firmware_sim"
@@ -38,7 +41,7 @@ cp -r "$checkout"/{pyproject.toml,README.md,LICENSE,edgeasc,export} "$work/sourc
 cp -r "$checkout/firmware_sim/edgeasc_sim" "$work/source/firmware_sim"
 "$python" -m pip wheel --quiet --no-deps --wheel-dir "$work/wheel" "$work/source"
 "$python" -m pip install --quiet --target "$work/site" --only-binary=:all: --no-warn-conflicts \
-  --python-version "${arm_python##*python}" \
+  --python-version "$version" \
   --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 "$work"/wheel/*.whl
 
 status=0
