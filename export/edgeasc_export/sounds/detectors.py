@@ -49,7 +49,7 @@ def fit_weighted(
     sizes = [len(rows) for rows, _, _ in sets]
     weights = np.repeat([weight / len(rows) for rows, weight, _ in sets], sizes)
     variance = embedding[::16].var(axis=0).mean()
-    estimator = LogisticRegression(C=1 / (PENALTY * variance), max_iter=MAX_ITERATIONS, tol=1e-3)
+    estimator = LogisticRegression(alpha=PENALTY * variance, max_iter=MAX_ITERATIONS, tol=1e-3)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return estimator.fit(embedding, np.repeat([side for *_, side in sets], sizes), weights)
 

@@ -54,7 +54,9 @@ class SpeechClassifier(BaseEstimator):
             if self.prior is not None:
                 inputs = np.column_stack((inputs, PRIOR_SCALE * self.prior[:, index]))
             regression = LogisticRegression(
-                C=self.C, class_weight={0: self.other_weight, 1: 1}, solver="newton-cholesky"
+                alpha=1 / self.C,
+                class_weight={0: self.other_weight, 1: 1},
+                solver="newton-cholesky",
             )
             regression.fit(samples @ inputs[:-1] + inputs[-1], target)
             columns.append(inputs @ regression.coef_[0])
