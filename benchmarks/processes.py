@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-EDGEASC = [sys.executable, "-m", "edgeasc"]
+EDGEASC = [sys.executable, "-P", "-m", "edgeasc"]
 
 
 class Cost(NamedTuple):
