@@ -6,7 +6,6 @@ python -m benchmarks daemon cost RECORDING [--seconds 60] [-- LISTEN OPTIONS]
 import argparse
 import json
 import subprocess
-import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -16,6 +15,7 @@ import psutil
 import soundfile
 
 from benchmarks.daemon.sound_server import SoundServer
+from benchmarks.processes import EDGEASC
 from edgeasc.cli.costs import processor
 from edgeasc.sources.file import read_mono
 
@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("options", nargs="*")
     arguments = parser.parse_intermixed_args()
-    command = [sys.executable, "-m", "edgeasc", "listen", "--device", "pulse", *arguments.options]
+    command = [*EDGEASC, "listen", "--device", "pulse", *arguments.options]
 
     with SoundServer() as server:
         clip = server.folder / "clip.wav"

@@ -22,6 +22,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.daemon.sound_server import SoundServer
+from benchmarks.processes import EDGEASC
 from edgeasc.arrays import Floats
 from edgeasc.cli.costs import processor
 
@@ -65,7 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=120)
     seconds = parser.parse_args().seconds
-    command = [sys.executable, "-m", "edgeasc", "listen", "--device", "pulse"]
+    command = [*EDGEASC, "listen", "--device", "pulse"]
     rows = []
     with SoundServer() as server:
         pipe = server.folder / "microphone"

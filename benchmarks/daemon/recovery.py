@@ -17,6 +17,7 @@ from datetime import datetime
 import psutil
 
 from benchmarks.daemon.sound_server import SoundServer
+from benchmarks.processes import EDGEASC
 from edgeasc.cli.costs import processor
 
 # Long enough for retries to reach their slowest pace, and varied to meet them in any phase.
@@ -24,7 +25,7 @@ OUTAGE_SECONDS = (6, 9)
 
 
 def one_round(server: SoundServer, chance: random.Random) -> dict[str, float]:
-    command = [sys.executable, "-m", "edgeasc", "listen", "--device", "pulse"]
+    command = [*EDGEASC, "listen", "--device", "pulse"]
 
     def freeze() -> None:
         os.kill(server.pid, signal.SIGSTOP)

@@ -12,7 +12,6 @@ import random
 import socket
 import struct
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -23,6 +22,7 @@ import numpy as np
 import psutil
 
 from benchmarks.daemon.cost import WARM_UP_SECONDS, cpu_seconds
+from benchmarks.processes import EDGEASC
 from edgeasc.cli.costs import processor
 from edgeasc.sources.file import read_mono
 from edgeasc.text import table
@@ -49,7 +49,7 @@ def measure(port: int, count: int, seconds: int, folder: Path) -> tuple[float, f
     """The daemon's and the decoders' percent of a core, the daemon's MiB, and the gaps."""
     tables = (f"[[input]]\nname = '{n}'\nurl = 'tcp://127.0.0.1:{port}'\n" for n in range(count))
     (settings := folder / "settings.toml").write_text("".join(tables))
-    command = [sys.executable, "-m", "edgeasc", "listen", "--config", str(settings)]
+    command = [*EDGEASC, "listen", "--config", str(settings)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as listen:
         assert listen.stdout
         events, warm = map(json.loads, listen.stdout), set[str]()

@@ -3,9 +3,6 @@
 python -m benchmarks scenes own_models SHARED [--draws N]
 """
 
-import resource
-import subprocess
-import sys
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -20,6 +17,7 @@ from edgeasc_export.scenes.profiles import edge
 from edgeasc_export.scenes.teaching import extend_model
 from edgeasc_export.scenes.training import fit_scenes, hear_for
 
+from benchmarks.processes import EDGEASC, cost_of
 from benchmarks.scenes.conditions import RATE, talk_over
 from benchmarks.scenes.households import LATER_SECONDS, QUIET, TAUGHT_SECONDS, Room, draw, states
 from edgeasc import Engine
@@ -48,9 +46,8 @@ def training_seconds(taught: dict[str, np.ndarray]) -> float:
     """The CPU time of the whole command."""
     with TemporaryDirectory() as folder:
         data = write(Path(folder, "data"), taught)
-        command = [sys.executable, "-m", "edgeasc", "train", str(data), "-o", f"{folder}/m.easc"]
-        subprocess.run([*command, "--no-cache", "-j1"], check=True, stdout=subprocess.DEVNULL)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        command = [*EDGEASC, "train", data, "-o", f"{folder}/m.easc", "--no-cache", "-j1"]
+        return cost_of(command).cpu_seconds
 
 
 @click.command(help=__doc__)

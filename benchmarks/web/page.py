@@ -9,7 +9,6 @@ import argparse
 import json
 import socket
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -25,6 +24,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.daemon.cost import RATE, cpu_seconds
 from benchmarks.daemon.sound_server import SoundServer
+from benchmarks.processes import EDGEASC
 from benchmarks.sinks.rigs import (
     LOOPBACK,
     Mosquitto,
@@ -90,7 +90,7 @@ def main() -> None:
 
         port = free_port()
         url = f"http://{LOOPBACK}:{port}"
-        command = [sys.executable, "-m", "edgeasc", "listen", "--device", "pulse"]
+        command = [*EDGEASC, "listen", "--device", "pulse"]
         command += ["--web", str(port), "--mqtt", broker.url, "--history", f"{room.folder}/h.db"]
         command += ["--teach", f"{room.folder}/taught"]
         listen = stack.enter_context(

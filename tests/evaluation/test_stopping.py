@@ -8,8 +8,9 @@ import numpy as np
 import psutil
 import pytest
 import soundfile
-from noises import BANDS, RATE, noise
-from support import EDGEASC, ROOT
+from noises import write_noises
+from sinks.rigs import DEMO
+from support import EDGEASC
 
 
 def wait_for(condition):
@@ -17,13 +18,6 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
-
-
-def write_data(folder, seconds):
-    for label in BANDS:
-        (folder / "data" / label).mkdir(parents=True)
-        for seed in range(2):
-            soundfile.write(folder / f"data/{label}/{seed}.wav", noise(label, seconds, seed), RATE)
 
 
 def is_running(process):
@@ -41,7 +35,7 @@ def is_running(process):
     ],
 )
 def test_a_stopped_command_leaves_no_worker_and_no_file(tmp_path, command, number):
-    write_data(tmp_path, seconds=60)
+    write_noises(tmp_path / "data", files=2, seconds=60)
     process = subprocess.Popen([*EDGEASC, *command, "data", "-j", "2", "--no-cache"], cwd=tmp_path)
     parent = psutil.Process(process.pid)
     wait_for(lambda: sum("LokyProcess" in " ".join(c.cmdline()) for c in parent.children()) == 2)
@@ -53,7 +47,7 @@ def test_a_stopped_command_leaves_no_worker_and_no_file(tmp_path, command, numbe
 
 
 def test_a_stopped_redaction_leaves_no_worker_and_no_unfinished_copy(tmp_path):
-    talk, rate = soundfile.read(ROOT / "edgeasc/models/demo.ogg", dtype="int16")
+    talk, rate = soundfile.read(DEMO, dtype="int16")
     for name in "ab":
         soundfile.write(tmp_path / f"{name}.flac", np.tile(talk, 100), rate)
     command = [*EDGEASC, "redact", "a.flac", "b.flac", "--into", "out", "-j", "2"]
@@ -68,7 +62,7 @@ def test_a_stopped_redaction_leaves_no_worker_and_no_unfinished_copy(tmp_path):
 
 @pytest.mark.parametrize("command", [["classify"], ["train", "-o", "out.easc", "--no-cache"]])
 def test_workers_run_no_script_from_the_working_folder(tmp_path, command):
-    write_data(tmp_path, seconds=12)
+    write_noises(tmp_path / "data", files=2, seconds=12)
     for name in ("random", "socket", "numpy"):
         (tmp_path / f"{name}.py").write_text("open('ran', 'w')")
     script = Path(sys.executable).with_name("edgeasc")
